@@ -1,0 +1,80 @@
+"""One level of a winner-take-all network: its encoders and their shared decoder."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from rwta_tf.layers.conv_rnn import ConvRNN
+from rwta_tf.layers.decoder import ConvDecoder
+from rwta_tf.layers.winner_take_all import WinnerTakeAll
+from rwta_tf.ops import device
+from rwta_tf.ops.convolution import convolver
+from rwta_tf.ops.shapes import Tensor, fold_time
+
+
+class Coder(keras.layers.Layer):
+    """Two ReLU convolutions, then a ConvRNN or a third convolution, and a sparse decoder.
+
+    A clip is a list of `[batch, rows, cols, channels]` frames here, so that no step copies it.
+    """
+
+    def __init__(
+        self,
+        channels: int,
+        filters: int,
+        kernel_size: int,
+        decoder_size: int,
+        recurrent: bool,
+        state_limit: float | None,
+        select: WinnerTakeAll,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        policy = self.dtype_policy
+        self.convolutions = [
+            keras.layers.Conv2D(filters, kernel_size, dtype=policy) for _ in range(3 - recurrent)
+        ]
+        for layer, inputs in zip(self.convolutions, (channels, filters, filters), strict=False):
+            layer.build((None, None, None, inputs))
+        self.recurrent, self.select = recurrent, select
+        if recurrent:
+            self.rnn = ConvRNN(
+                filters, kernel_size, state_limit=state_limit, return_sequences=True, dtype=policy
+            )
+            self.rnn.build((None, None, None, None, filters))
+        self.decoder = ConvDecoder(channels, decoder_size, dtype=policy)
+        self.decoder.build((None, None, None, filters))
+        self.built = True
+
+    def static_maps(self, images: Tensor) -> Tensor:
+        """The stateless encoder E."""
+        x = ops.cast(images, self.compute_dtype)
+        for layer in self.convolutions:
+            kernel, bias = (ops.cast(w, self.compute_dtype) for w in (layer.kernel, layer.bias))
+            x = ops.relu(convolver(kernel)(x) + bias)
+        return x
+
+    def streams(self, frames: list[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
+        """The maps of E and of the recurrent encoder R. Without a recurrence, E's twice."""
+        joined = self.static_maps(ops.concatenate(frames))
+        static = ops.unstack(
+            ops.reshape(joined, (len(frames), -1, *ops.shape(joined)[1:])), len(frames)
+        )
+        if not self.recurrent:
+            return static, static
+        step, states = self.rnn.cell.stepper(), []
+        for maps in static:
+            states.append(step(maps, states[-1] if states else None))
+        return static, states
+
+    def errors(self, maps: list[Tensor], targets: list[Tensor]) -> Tensor:
+        """The mean squared error, `[batch]`, of decoding each frame's winners."""
+        joined = fold_time(ops.stack(maps))
+        plain = self.select.gradient == "winners" and self.select.lifetime is None
+        if plain and device.tuned() and self.compute_dtype == "float32":
+            decoded = self.decoder.decode_winners(joined)
+        else:
+            decoded = ops.cast(self.decoder(self.select(joined, training=True)), "float32")
+        error = ops.square(decoded - ops.cast(ops.concatenate(targets), "float32"))
+        return ops.mean(ops.reshape(ops.mean(error, axis=(1, 2, 3)), (len(maps), -1)), axis=0)

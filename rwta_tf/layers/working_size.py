@@ -1,0 +1,129 @@
+"""The one place where raw frames are cropped, shrunk and given their colour channels."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from rwta_tf.errors import UserError
+from rwta_tf.layers import arguments
+from rwta_tf.ops.resampling import area_resize
+from rwta_tf.ops.shapes import Size, Tensor, fold_time, in_groups, larger, smaller
+
+# For each output channel count: the rows for red, green and blue input, then the row for grey.
+_COLOURS = {1: [[0.299], [0.587], [0.114], [1.0]], 3: [*np.eye(3).tolist(), [1.0, 1.0, 1.0]]}
+_PIXELS_AT_ONCE = 2**21
+
+
+@keras.saving.register_keras_serializable("rwta_tf")
+class WorkingSize(keras.layers.Layer):
+    """Brings `[batch, time, height, width, 1 or 3]` uint8 frames to a model's working size.
+
+    The result is uint8 again, so cached frames equal what the model computes from raw ones.
+
+    Args:
+        frame_size: `(height, width)`.
+        resize: `"shrink"` averages larger frames down to at most that many pixels, keeping the
+            whole picture and its shape. `"exact"` stretches every frame to that size.
+        channels: 1 for grey, 3 for colour.
+        region: `(top, left, bottom, right)` as fractions of the frame, cut out first.
+    """
+
+    def __init__(
+        self,
+        frame_size: Sequence[int] = (176, 236),
+        resize: str = "shrink",
+        channels: int = 1,
+        region: Sequence[float] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**{**kwargs, "dtype": "float32"})
+        arguments.pairs(frame_size=frame_size)
+        arguments.counts(height=frame_size[0], width=frame_size[1])
+        arguments.one_of("resize", resize, ("shrink", "exact"))
+        arguments.one_of("channels", channels, _COLOURS)
+        if region is not None:
+            valid = isinstance(region, Sequence) and len(region) == 4
+            valid = valid and all(0 <= region[i] < region[i + 2] <= 1 for i in (0, 1))
+            arguments.require(valid, "region", "[top, left, bottom, right] within 0..1", region)
+        self.frame_size, self.resize, self.channels = tuple(frame_size), resize, channels
+        self.region = None if region is None else tuple(region)
+        self.built = True
+
+    def call(self, frames: Tensor) -> Tensor:
+        _check(frames)
+        if self.region is None and self._fits(frames.shape):
+            return frames
+        top, bottom, left, right = self._bounds(*ops.shape(frames)[2:4])
+        images = fold_time(frames[:, :, top:bottom, left:right])
+        count, height, width, colours = ops.shape(images)
+        rows, cols = self._target(height, width)
+        table = ops.convert_to_tensor(_COLOURS[self.channels], "float32")
+        mixing = ops.take(table, ops.arange(colours) + (3 - colours) * 3 // 2, axis=0)
+
+        def shrink(indices: Tensor) -> tuple[Tensor]:
+            small = area_resize(ops.cast(ops.take(images, indices, axis=0), "float32"), rows, cols)
+            mixed = ops.matmul(ops.reshape(small, (-1, colours)), mixing)
+            return (ops.reshape(mixed, (-1, rows, cols, self.channels)),)
+
+        most = larger(_PIXELS_AT_ONCE // (height * width), 1)
+        (result,) = in_groups(shrink, count, most, (rows, cols, self.channels))
+        shape = (*ops.shape(frames)[:2], rows, cols, self.channels)
+        # Rounds half up, with a margin so that summation order cannot decide an exact half.
+        return ops.reshape(ops.cast(ops.minimum(result + 0.501, 255.0), "uint8"), shape)
+
+    def output_size(self, height: Size, width: Size) -> tuple[Size, Size]:
+        """The rows and columns that frames of this size come out with."""
+        top, bottom, left, right = self._bounds(height, width)
+        return self._target(bottom - top, right - left)
+
+    def _fits(self, shape: tuple[int | None, ...]) -> bool:
+        known = None not in shape[2:]
+        return known and tuple(shape[2:]) == (*self._target(shape[2], shape[3]), self.channels)
+
+    def _bounds(self, height: Size, width: Size) -> tuple[Size, ...]:
+        top, left, bottom, right = (round(10_000 * x) for x in self.region or (0, 0, 1, 1))
+        first_row, first_col = top * height // 10_000, left * width // 10_000
+        last_row = larger(bottom * height // 10_000, first_row + 1)
+        return first_row, last_row, first_col, larger(right * width // 10_000, first_col + 1)
+
+    def _target(self, height: Size, width: Size) -> tuple[Size, Size]:
+        if self.resize == "exact":
+            return self.frame_size[0], self.frame_size[1]
+        area = self.frame_size[0] * self.frame_size[1]
+
+        def side(own: Size, other: Size) -> Size:
+            if isinstance(own, int) and isinstance(other, int):
+                root = math.isqrt(area * own // other)
+            else:
+                square = area * ops.cast(own, "int64") // ops.cast(other, "int64")
+                root = ops.cast(ops.sqrt(ops.cast(square, "float32")), "int32")
+            return smaller(own, larger(root, 1))
+
+        return side(height, width), side(width, height)
+
+    def compute_output_spec(self, frames: Tensor) -> keras.KerasTensor:
+        _check(frames)
+        known = self.resize == "exact" or None not in frames.shape[2:4]
+        size = self.output_size(*(n or 1 for n in frames.shape[2:4])) if known else (None, None)
+        return keras.KerasTensor((*frames.shape[:2], *size, self.channels), "uint8")
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("frame_size", "resize", "channels", "region")
+        return super().get_config() | {name: getattr(self, name) for name in names}
+
+
+def _check(frames: Tensor) -> None:
+    shape, dtype = tuple(frames.shape), keras.backend.standardize_dtype(frames.dtype)
+    if len(shape) != 5 or 0 in shape:
+        raise UserError(
+            f"Frames must be [batch, time, height, width, channels], none empty; got {shape}. "
+            "For one video, pass `video[None]`."
+        )
+    if shape[-1] not in (None, 1, 3):
+        raise UserError(f"Frames must have 1 or 3 channels; got {shape[-1]}. Pass grey or RGB.")
+    if dtype != "uint8":
+        raise UserError(f"Frames must be uint8; got {dtype}. Scale them to 0..255 and cast.")

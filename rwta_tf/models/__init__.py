@@ -1,0 +1,9 @@
+"""Keras models: uint8 clips in, features out. Each owns its preprocessing and its loss."""
+
+import keras  # noqa: F401  Must come first: see `rwta_tf.__init__`.
+
+from rwta_tf.models.base import Batch, Objective, VideoModel
+from rwta_tf.models.ibsc import BSC, IBSC
+from rwta_tf.models.rwta import RWTA, WTAAutoencoder
+
+__all__ = ["BSC", "IBSC", "RWTA", "Batch", "Objective", "VideoModel", "WTAAutoencoder"]

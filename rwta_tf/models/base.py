@@ -1,0 +1,200 @@
+"""What every model shares: the working size, windows, the readout, and training without labels."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+from keras import ops
+
+from rwta_tf.errors import UserError
+from rwta_tf.layers import arguments
+from rwta_tf.layers.readout import Readout
+from rwta_tf.layers.working_size import WorkingSize
+from rwta_tf.ops.shapes import Size, Tensor, fold_time, in_groups, window_count, window_frames
+
+
+class Batch(NamedTuple):
+    clips: Tensor  # uint8 [batch, time, height, width, channels], at the working size.
+    labels: Tensor = None  # int32 [batch]
+    progress: Tensor = 1.0  # How much of the schedule has passed, 0 to 1.
+
+
+@dataclasses.dataclass(frozen=True)
+class Objective:
+    """One stage of training.
+
+    Attributes:
+        losses: Gives named `[batch]` values, of which `"loss"` is minimised.
+        variables: The weights to train.
+        finish: Called once the stage has run to its end.
+        separable: Whether each clip's loss ignores the other clips, so that a batch can be split.
+    """
+
+    losses: Callable[[Batch], dict[str, Tensor]]
+    variables: list[keras.Variable]
+    finish: Callable[[], None] = lambda: None
+    separable: bool = True
+
+
+class VideoModel(keras.Model):
+    """The base of all zoo models.
+
+    Calling a model on uint8 `[batch, time, height, width, 1 or 3]` frames gives `[batch, dim]`
+    features: the mean over the clip's windows. `fit` needs neither labels nor a loss.
+
+    A subclass creates its weights in `__init__`, ends it with `finish_building(dim, options)`,
+    and defines `window_features` and `clip_losses`.
+
+    Args:
+        frame_size, resize, channels, region: See `WorkingSize`.
+        frame_rate: Frames a second at which videos are read; by default every frame.
+        window: Frames for each feature vector.
+        hop: Frames from one window to the next; by default `window`.
+        class_names: The classes of the readout, if there is one.
+    """
+
+    def __init__(
+        self,
+        frame_size: Sequence[int] = (176, 236),
+        resize: str = "shrink",
+        channels: int = 1,
+        region: Sequence[float] | None = None,
+        frame_rate: float | None = None,
+        window: int = 5,
+        hop: int | None = None,
+        class_names: Sequence[str] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.window, self.hop = window, window if hop is None else hop
+        arguments.counts(window=self.window, hop=self.hop)
+        arguments.require(self.hop <= window, "hop", f"at most the window, {window}", hop)
+        if frame_rate is not None:
+            arguments.positive(frame_rate=frame_rate)
+        self.working_size = WorkingSize(frame_size, resize, channels, region)
+        self.channels, self.frame_rate = channels, frame_rate
+        self.class_names = tuple(class_names or ())
+        self._options = {
+            "frame_size": list(frame_size),
+            "resize": resize,
+            "channels": channels,
+            "region": region and list(region),
+            "frame_rate": frame_rate,
+            "window": window,
+            "hop": hop,
+            "class_names": list(self.class_names) or None,
+        }
+
+    def finish_building(self, feature_size: int, options: dict[str, Any]) -> None:
+        """Adds the readout, and records the subclass's constructor arguments for `get_config`."""
+        self.feature_size = feature_size
+        self._options.update(options)
+        if self.class_names:
+            self.readout = Readout(len(self.class_names))
+            self.readout.build((None, feature_size))
+            self.readout.trainable = False
+        self.built = True
+
+    def window_features(self, windows: Tensor) -> Tensor:
+        """Float32 `[n, dim]` for uint8 `[n, window, ...]` frames at the working size."""
+        raise NotImplementedError
+
+    def clip_losses(self, batch: Batch) -> dict[str, Tensor]:
+        """The unsupervised `"loss"` and any figures worth logging, each `[batch]`."""
+        raise NotImplementedError
+
+    def adapt(self, clips: Tensor) -> None:
+        """Fits the preprocessing to a sample of training clips at the working size."""
+
+    def filters(self) -> np.ndarray | None:
+        """Pictures of what was learned, `[rows, columns, height, width, 1 or 3]`."""
+        return None
+
+    def signatures(self) -> dict[str, Callable[..., dict[str, Tensor]]]:
+        """Methods to export beside `classify`. They take `frames` and perhaps a `state`."""
+        return {}
+
+    def clips_at_once(self, time: int, height: Size, width: Size) -> Size:
+        """How many clips to process together. A rule on shapes, so that runs are repeatable."""
+        return 16
+
+    def encoder_variables(self) -> list[keras.Variable]:
+        """The weights that `window_features` depends on."""
+        return self.trainable_variables
+
+    def objectives(self) -> dict[str, Objective]:
+        """The stages that a recipe can name."""
+        found = {"unsupervised": Objective(self.clip_losses, self.trainable_variables)}
+        if self.class_names:
+            head = [self.readout.kernel, self.readout.bias]
+            found["supervised"] = Objective(self._label_losses, self.encoder_variables() + head)
+        return found
+
+    def _label_losses(self, batch: Batch) -> dict[str, Tensor]:
+        return self.classification_losses(self.window_features(batch.clips), batch.labels)
+
+    def classification_losses(self, features: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        logits = self.readout(features)
+        loss = ops.sparse_categorical_crossentropy(labels, logits, from_logits=True)
+        correct = ops.equal(ops.argmax(logits, axis=-1), ops.cast(labels, "int32"))
+        return {"loss": loss, "accuracy": ops.cast(correct, "float32")}
+
+    def call(self, frames: Tensor, training: bool = False) -> Tensor:
+        return ops.mean(self.features_by_window(frames, training), axis=1)
+
+    def features_by_window(self, frames: Tensor, training: bool = False) -> Tensor:
+        """`[batch, windows, dim]` for raw frames."""
+        clips = self.working_size(frames)
+        batch, time, height, width, _ = ops.shape(clips)
+        count, images = window_count(time, self.window, self.hop), fold_time(clips)
+
+        def extract(indices: Tensor) -> tuple[Tensor]:
+            within = window_frames(indices % count, time, self.window, self.hop)
+            windows = ops.take(images, (indices // count * time)[:, None] + within, axis=0)
+            return (self.window_features(windows),)
+
+        if training:  # A gradient keeps every window's maps anyway, and XLA has none for a loop.
+            (features,) = extract(ops.arange(batch * count))
+        else:
+            most = self.clips_at_once(self.window, height, width)
+            (features,) = in_groups(extract, batch * count, most, (self.feature_size,))
+        return ops.reshape(features, (batch, count, self.feature_size))
+
+    def scores(self, features: Tensor) -> Tensor:
+        """The probability of each of `class_names`, from `[..., dim]` features."""
+        if not self.class_names:
+            raise UserError("This model has no classifier. Train it with --labels to add one.")
+        return ops.softmax(self.readout(features))
+
+    def compute_loss(
+        self,
+        x: Tensor = None,
+        y: Tensor = None,
+        y_pred: Tensor = None,
+        sample_weight: Tensor = None,
+        training: bool = True,
+    ) -> Tensor:
+        if self.loss is not None:
+            return super().compute_loss(x, y, y_pred, sample_weight, training)
+        losses = self.clip_losses(Batch(self.working_size(x)))["loss"]
+        return mean_over_replicas(losses, sample_weight)
+
+    def compute_output_spec(self, frames: Tensor, training: bool = False) -> keras.KerasTensor:
+        self.working_size.compute_output_spec(frames)
+        return keras.KerasTensor((frames.shape[0], self.feature_size), "float32")
+
+    def get_config(self) -> dict[str, Any]:
+        own = {"name": self.name, "trainable": self.trainable, "dtype": self.dtype_policy.name}
+        return own | dict(self._options)
+
+
+class _Mean(keras.losses.Loss):
+    def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
+        return y_pred
+
+
+def mean_over_replicas(losses: Tensor, weights: Tensor = None) -> Tensor:
+    """The mean as a Keras loss, which divides by the replica count where a plain mean does not."""
+    return _Mean(dtype="float32")(losses, losses, weights)

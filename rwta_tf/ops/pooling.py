@@ -1,0 +1,40 @@
+"""Pooling maps into feature vectors whose size and scale do not depend on the clip's."""
+
+import functools
+import itertools
+import operator
+from collections.abc import Sequence
+
+from keras import ops
+
+from rwta_tf.ops.resampling import area_resize
+from rwta_tf.ops.shapes import Tensor
+
+_PEAK_GRID = (12, 12)
+
+
+def mean_of(maps: Sequence[Tensor]) -> Tensor:
+    return functools.reduce(operator.add, maps) * (1.0 / len(maps))
+
+
+def change_of(maps: Sequence[Tensor]) -> Tensor:
+    """The mean absolute difference between neighbouring frames' maps."""
+    if len(maps) == 1:
+        return ops.zeros_like(maps[0])
+    return mean_of([ops.abs(after - before) for before, after in itertools.pairwise(maps)])
+
+
+def on_grid(maps: Tensor, grid: Sequence[int]) -> Tensor:
+    """The root of the mean of non-negative maps in each cell: `[batch, cells * channels]`."""
+    cells = area_resize(ops.cast(maps, "float32"), *grid)
+    return _root(ops.reshape(cells, (-1, grid[0] * grid[1] * maps.shape[-1])))
+
+
+def peak(maps: Tensor) -> Tensor:
+    """Each channel's strongest neighbourhood, which a small subject fills wherever it is."""
+    return _root(ops.max(area_resize(ops.cast(maps, "float32"), *_PEAK_GRID), axis=(1, 2)))
+
+
+def _root(values: Tensor) -> Tensor:
+    # The offset keeps the gradient finite at zero.
+    return ops.sqrt(values + 1e-4) - 1e-2

@@ -1,0 +1,42 @@
+"""Shrinking and blurring as two matrix products, for any frame size on any backend."""
+
+from keras import ops
+
+from rwta_tf.ops.shapes import Size, Tensor
+
+
+def _area_weights(source: Size, target: Size) -> Tensor:
+    """`[target, source]`: the share of each target cell that each source cell covers."""
+    left, cell = ops.arange(target)[:, None] * source, ops.arange(source) * target
+    overlap = ops.minimum(left + source, cell + target) - ops.maximum(left, cell)
+    return ops.cast(ops.maximum(overlap, 0), "float32") / ops.cast(source, "float32")
+
+
+def _gaussian_weights(size: Size, sigma: float) -> Tensor:
+    position = ops.cast(ops.arange(size), "float32")
+    distance = ops.abs(position[:, None] - position) / sigma
+    # Cut off before the tails become denormal numbers, which are very slow to multiply.
+    weights = ops.where(distance <= 4.0, ops.exp(-0.5 * ops.square(distance)), 0.0)
+    return weights / ops.sum(weights, axis=1, keepdims=True)
+
+
+def _separable(images: Tensor, down: Tensor, across: Tensor) -> Tensor:
+    count, rows, cols, channels = ops.shape(images)
+    new_rows, new_cols = ops.shape(down)[0], ops.shape(across)[0]
+    y = ops.matmul(down, ops.reshape(images, (count, rows, cols * channels)))
+    y = ops.transpose(ops.reshape(y, (count * new_rows, cols, channels)), (0, 2, 1))
+    y = ops.matmul(ops.reshape(y, (-1, cols)), ops.transpose(across))
+    y = ops.transpose(ops.reshape(y, (count * new_rows, channels, new_cols)), (0, 2, 1))
+    return ops.reshape(y, (count, new_rows, new_cols, channels))
+
+
+def area_resize(images: Tensor, rows: Size, cols: Size) -> Tensor:
+    """Averages float `[n, height, width, channels]` images over a grid of equal cells."""
+    _, height, width, _ = ops.shape(images)
+    return _separable(images, _area_weights(height, rows), _area_weights(width, cols))
+
+
+def gaussian_blur(images: Tensor, sigma: float) -> Tensor:
+    """The Gaussian-weighted mean around each pixel, over the pixels that exist."""
+    _, height, width, _ = ops.shape(images)
+    return _separable(images, _gaussian_weights(height, sigma), _gaussian_weights(width, sigma))

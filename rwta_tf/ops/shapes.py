@@ -1,0 +1,71 @@
+"""Arithmetic and loops over sizes that are Python integers or, for open axes, tensors."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from keras import ops
+
+Tensor: TypeAlias = Any
+Size: TypeAlias = Any  # An int, or a scalar tensor when the axis is open.
+
+
+def ceil_div(a: Size, b: Size) -> Size:
+    return (a + b - 1) // b
+
+
+def smaller(a: Size, b: Size) -> Size:
+    return min(a, b) if isinstance(a, int) and isinstance(b, int) else ops.minimum(a, b)
+
+
+def larger(a: Size, b: Size) -> Size:
+    return max(a, b) if isinstance(a, int) and isinstance(b, int) else ops.maximum(a, b)
+
+
+def window_count(time: Size, window: int, hop: int) -> Size:
+    """How many windows cover `time` frames."""
+    return ceil_div(larger(time - window, 0), hop) + 1
+
+
+def window_frames(number: Tensor, time: Size, window: int, hop: int) -> Tensor:
+    """Frame indices `[n, window]` of the numbered windows.
+
+    The last window ends on the last frame. A clip shorter than a window repeats its last frame.
+    """
+    start = ops.minimum(number * hop, larger(time - window, 0))
+    return ops.minimum(start[:, None] + ops.arange(window), time - 1)
+
+
+def in_groups(
+    function: Callable[[Tensor], tuple[Tensor, ...]],
+    count: Size,
+    most: Size,
+    *row_shapes: tuple[Size, ...],
+) -> tuple[Tensor, ...]:
+    """Returns the float32 tensors `function(arange(count))`, `most` indices at a time.
+
+    This bounds memory and keeps the working set in the processor's cache.
+    """
+    if isinstance(count, int) and isinstance(most, int) and count <= most:
+        return function(ops.arange(count))
+    groups = ceil_div(count, most)
+    size = ceil_div(count, groups)
+
+    def fill(group: Tensor, outputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        indices = ops.minimum(group * size + ops.arange(size), count - 1)
+        pairs = zip(outputs, function(indices), strict=True)
+        return tuple(ops.scatter_update(output, indices[:, None], rows) for output, rows in pairs)
+
+    empty = tuple(ops.zeros((count, *shape), "float32") for shape in row_shapes)
+    return ops.fori_loop(0, groups, fill, empty)
+
+
+def fold_time(clips: Tensor) -> Tensor:
+    """`[a, b, ...]` to `[a * b, ...]`."""
+    first, second, *rest = ops.shape(clips)
+    return ops.reshape(clips, (first * second, *rest))
+
+
+def per_frame(function: Callable[[Tensor], Tensor], clips: Tensor) -> Tensor:
+    """Applies a function of `[n, ...]` images to `[batch, time, ...]` clips."""
+    result = function(fold_time(clips))
+    return ops.reshape(result, (*ops.shape(clips)[:2], *ops.shape(result)[1:]))
