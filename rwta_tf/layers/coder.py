@@ -1,5 +1,7 @@
 """One level of a winner-take-all network: its encoders and their shared decoder."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -10,7 +12,7 @@ from rwta_tf.layers.decoder import ConvDecoder
 from rwta_tf.layers.winner_take_all import WinnerTakeAll
 from rwta_tf.ops import device
 from rwta_tf.ops.convolution import convolver
-from rwta_tf.ops.shapes import Tensor, fold_time
+from rwta_tf.ops.shapes import Tensor, fold_time, per_frame
 
 
 class Coder(keras.layers.Layer):
@@ -47,20 +49,29 @@ class Coder(keras.layers.Layer):
         self.decoder.build((None, None, None, filters))
         self.built = True
 
+    def _encoder(self) -> Callable[[Tensor], Tensor]:
+        """Returns E, with the kernels prepared once."""
+        cast = functools.partial(ops.cast, dtype=self.compute_dtype)
+        layers = [(convolver(cast(layer.kernel)), cast(layer.bias)) for layer in self.convolutions]
+
+        def encode(images: Tensor) -> Tensor:
+            x = cast(images)
+            for convolve, bias in layers:
+                x = ops.relu(ops.add(convolve(x), bias))
+            return x
+
+        return encode
+
     def static_maps(self, images: Tensor) -> Tensor:
         """The stateless encoder E."""
-        x = ops.cast(images, self.compute_dtype)
-        for layer in self.convolutions:
-            kernel, bias = (ops.cast(w, self.compute_dtype) for w in (layer.kernel, layer.bias))
-            x = ops.relu(convolver(kernel)(x) + bias)
-        return x
+        return self._encoder()(images)
 
     def streams(self, frames: list[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
         """The maps of E and of the recurrent encoder R. Without a recurrence, E's twice."""
-        joined = self.static_maps(ops.concatenate(frames))
-        static = ops.unstack(
-            ops.reshape(joined, (len(frames), -1, *ops.shape(joined)[1:])), len(frames)
-        )
+        if device.tuned():  # One time step's maps stay in a CPU's cache; a whole clip's do not.
+            static = list(map(self._encoder(), frames))
+        else:
+            static = ops.unstack(per_frame(self.static_maps, ops.stack(frames)), len(frames))
         if not self.recurrent:
             return static, static
         step, states = self.rnn.cell.stepper(), []

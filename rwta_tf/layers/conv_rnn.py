@@ -8,6 +8,7 @@ from keras import ops
 
 from rwta_tf.layers import arguments
 from rwta_tf.ops.convolution import convolver
+from rwta_tf.ops.gradients import mean_square
 from rwta_tf.ops.shapes import Tensor
 
 Shape = tuple[int | None, ...]
@@ -59,25 +60,20 @@ class ConvRNNCell(keras.layers.Layer):
             for weight in (self.kernel, self.recurrent_kernel, self.bias)
         )
         # Side by side, the two convolutions share their output transform.
-        alone, joint = convolver(kernel), convolver(ops.concatenate([kernel, recurrent], axis=2))
+        alone, joint = convolver(kernel), convolver(kernel, recurrent)
 
         def step(x: Tensor, state: Tensor | None) -> Tensor:
-            if state is None:
-                return self.activation(alone(x) + bias)
-            both = ops.concatenate([x, self._limited(state, x)], axis=-1)
-            return self.activation(joint(both) + bias)
+            drive = alone(x) if state is None else joint(x, self._limited(state, x))
+            return self.activation(ops.add(drive, bias))
 
         return step
 
     def _limited(self, state: Tensor, x: Tensor) -> Tensor:
         if self.state_limit is None:
             return state
-
-        def power(maps: Tensor) -> Tensor:
-            return ops.mean(ops.square(ops.cast(maps, "float32")), axis=-1, keepdims=True)
-
-        allowed = self.state_limit**2 * power(x) + 1e-6
-        return state * ops.cast(ops.rsqrt(ops.maximum(power(state) / allowed, 1.0)), state.dtype)
+        power, driving = (mean_square(ops.cast(maps, "float32")) for maps in (state, x))
+        allowed = self.state_limit**2 * driving + 1e-6
+        return state * ops.cast(ops.rsqrt(ops.maximum(power / allowed, 1.0)), state.dtype)
 
     def call(self, inputs: Tensor, states: Any) -> tuple[Tensor, list[Tensor]]:
         state = self.stepper()(inputs, keras.tree.flatten(states)[0])
