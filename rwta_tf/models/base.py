@@ -29,12 +29,14 @@ class Objective:
         losses: Gives named `[batch]` values, of which `"loss"` is minimised.
         variables: The weights to train.
         finish: Called once the stage has run to its end.
+        needed: Whether the stage has anything to do, once the stages before it have run.
         separable: Whether each clip's loss ignores the other clips, so that a batch can be split.
     """
 
     losses: Callable[[Batch], dict[str, Tensor]]
     variables: list[keras.Variable]
     finish: Callable[[], None] = lambda: None
+    needed: Callable[[], bool] = lambda: True
     separable: bool = True
 
 
@@ -120,6 +122,10 @@ class VideoModel(keras.Model):
         """How many clips to process together. A rule on shapes, so that runs are repeatable."""
         return 16
 
+    def windows_at_once(self, height: Size, width: Size) -> Size:
+        """The same when extracting features."""
+        return self.clips_at_once(self.window, height, width)
+
     def encoder_variables(self) -> list[keras.Variable]:
         """The weights that `window_features` depends on."""
         return self.trainable_variables
@@ -142,11 +148,10 @@ class VideoModel(keras.Model):
         return {"loss": loss, "accuracy": ops.cast(correct, "float32")}
 
     def call(self, frames: Tensor, training: bool = False) -> Tensor:
-        return ops.mean(self.features_by_window(frames, training), axis=1)
+        return ops.mean(self.features_by_window(self.working_size(frames), training), axis=1)
 
-    def features_by_window(self, frames: Tensor, training: bool = False) -> Tensor:
-        """`[batch, windows, dim]` for raw frames."""
-        clips = self.working_size(frames)
+    def features_by_window(self, clips: Tensor, training: bool = False) -> Tensor:
+        """`[batch, windows, dim]` for clips of any length at the working size."""
         batch, time, height, width, _ = ops.shape(clips)
         count, images = window_count(time, self.window, self.hop), fold_time(clips)
 
@@ -158,7 +163,7 @@ class VideoModel(keras.Model):
         if training:  # A gradient keeps every window's maps anyway, and XLA has none for a loop.
             (features,) = extract(ops.arange(batch * count))
         else:
-            most = self.clips_at_once(self.window, height, width)
+            most = self.windows_at_once(height, width)
             (features,) = in_groups(extract, batch * count, most, (self.feature_size,))
         return ops.reshape(features, (batch, count, self.feature_size))
 

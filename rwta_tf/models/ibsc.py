@@ -13,9 +13,9 @@ from rwta_tf.layers.bilinear import BilinearConvTranspose
 from rwta_tf.layers.learned_solver import LearnedSolver
 from rwta_tf.layers.normalization import SubtractiveNormalization
 from rwta_tf.models.base import Batch, Objective, VideoModel
-from rwta_tf.ops import alternation, convex, pooling
+from rwta_tf.ops import alternation, convex, device, pooling
 from rwta_tf.ops.dictionary import Dictionary, lipschitz
-from rwta_tf.ops.shapes import Size, Tensor, ceil_div, fold_time, in_groups
+from rwta_tf.ops.shapes import Size, Tensor, ceil_div, fold_time, in_groups, larger
 
 # The alternation's safe step is far too careful for sparse codes; this multiple still converges.
 _ALTERNATION_BOOST = 2.0
@@ -156,7 +156,8 @@ class IBSC(VideoModel):
             found["encoder"] = Objective(
                 functools.partial(self._encoder_losses, encoder),
                 encoder.corrections,
-                lambda: encoder.remember(self.bilinear.filters(), self.sparsity),
+                finish=lambda: encoder.remember(self.bilinear.filters(), self.sparsity),
+                needed=lambda: not encoder.suits(self.bilinear.filters(), self.sparsity),
             )
         return found
 
@@ -177,6 +178,9 @@ class IBSC(VideoModel):
         return ops.concatenate(parts, axis=-1)
 
     def clips_at_once(self, time: int, height: Size, width: Size) -> Size:
+        return larger((2**18 if device.tuned() else 2**24) // (time * height * width), 1)
+
+    def windows_at_once(self, height: Size, width: Size) -> Size:
         return 1  # A window converges on its own, and its codes alone fill a CPU's cache.
 
     def encode(self, frames: Tensor) -> dict[str, Tensor]:

@@ -1,0 +1,1 @@
+"""The commands. They parse flags and hand over to the library."""

@@ -1,0 +1,56 @@
+"""Trains, evaluates and exports a model.
+
+  rwta-train --model=ibsc_youtube
+  rwta-train --model=rwta_youtube --init_from=rwta_youtube --data=videos --labels=folders
+
+Running a command again resumes it.
+"""
+
+from absl import flags
+
+from rwta_tf import catalog, job
+from rwta_tf.cli import shell
+
+FLAGS = flags.FlagValues()
+_ON = {"flag_values": FLAGS}
+flags.DEFINE_string("model", None, f"A recipe file, or: {', '.join(catalog.list_models())}.", **_ON)
+flags.DEFINE_string(
+    "data",
+    None,
+    "A video, a folder of videos, an .npy or .npz file, or tfds:NAME. By default the recipe's "
+    "data set or the embedded sample.",
+    **_ON,
+)
+flags.DEFINE_string("labels", None, "`folders`, or a CSV file with file and label columns.", **_ON)
+flags.DEFINE_string("model_dir", None, "The run directory. By default runs/NAME.", **_ON)
+flags.DEFINE_enum("mode", job.MODES[0], job.MODES, "All but eval end with an export.", **_ON)
+flags.DEFINE_integer("train_steps", None, "The total steps to reach.", lower_bound=0, **_ON)
+flags.DEFINE_integer("batch_size", None, "Clips a step, over all devices.", lower_bound=1, **_ON)
+flags.DEFINE_integer("seed", None, "Seeds the weights and the data order.", lower_bound=0, **_ON)
+flags.DEFINE_string(
+    "init_from", None, "A zoo name, run directory, SavedModel, .keras or .weights.h5 file.", **_ON
+)
+flags.DEFINE_list("preset", [], "Presets of the recipe, such as `paper`.", **_ON)
+flags.DEFINE_multi_string("params_override", [], "Recipe settings, as a.b=1,c=[2,3].", **_ON)
+flags.DEFINE_enum("export_target", "cpu", job.EXPORT_TARGETS, "What the export is tuned for.", **_ON)
+flags.DEFINE_string(
+    "distribution_strategy", "mirrored", f"One of {', '.join(job.STRATEGIES)}.", **_ON
+)
+flags.DEFINE_integer("num_gpus", None, "By default all that are there.", lower_bound=0, **_ON)
+flags.DEFINE_string("tpu", None, "The TPU's name or address, or `local`.", **_ON)
+flags.DEFINE_list("imports", [], "Modules that define your own models.", **_ON)
+
+
+def _train(arguments: list[str]) -> None:
+    shell.no_arguments(arguments)
+    options = FLAGS.flag_values_dict()
+    modules = options.pop("imports")
+    planned = job.plan(**options | {"params_override": ",".join(FLAGS.params_override)})
+    shell.start_keras(modules)
+    from rwta_tf.experiment import Experiment
+
+    Experiment(planned).execute()
+
+
+def main() -> None:
+    shell.run(__doc__, FLAGS, _train)

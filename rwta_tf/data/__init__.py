@@ -1,0 +1,1 @@
+"""Videos and data sets: finding, decoding, caching and sampling them."""

@@ -1,0 +1,70 @@
+"""Pixels from `.npy` and `.npz` files."""
+
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from rwta_tf.data.video import ArrayVideo, UnreadableVideoError, Video
+
+
+def read(path: Path) -> dict[str, np.ndarray]:
+    """A file's arrays by name; a `.npy` file's one array is named "" and stays on disk."""
+    try:
+        content = np.load(path, mmap_mode="r", allow_pickle=False)
+        if isinstance(content, np.ndarray):
+            return {"": content}
+        with content:
+            return dict(content)
+    except (ValueError, OSError, EOFError, zipfile.BadZipFile):
+        raise UnreadableVideoError(
+            f"{path} is damaged or holds Python objects. Save plain arrays with numpy.save."
+        ) from None
+
+
+def to_pixels(array: np.ndarray, name: str) -> Callable[[np.ndarray], np.ndarray]:
+    """The function that turns any part of `array` into uint8, judged from the whole."""
+    if array.dtype == np.uint8:
+        return np.asarray
+    numeric = array.dtype.kind in "biuf"
+    low, high = (float(array.min()), float(array.max())) if numeric else (np.nan, np.nan)
+    if array.dtype == np.uint16 and high > 255:
+        scale = 255 / 65535
+    elif low >= 0 and high <= 255:
+        scale = 255.0 if high <= 1 and array.dtype.kind in "bf" else 1.0
+    else:
+        raise UnreadableVideoError(
+            f"{name} holds {array.dtype} values from {low:g} to {high:g}, so black and white are "
+            "unclear. Scale it to 0..1 or 0..255."
+        )
+    return lambda part: np.rint(part * np.float32(scale)).astype(np.uint8)
+
+
+def videos(name: str, path: Path) -> list[Video]:
+    """Every `[time, height, width(, channels)]` array in a file, or stack of them."""
+    found: list[Video] = []
+    for key, array in read(path).items():
+        if array.ndim < 3:
+            continue
+        label = f"{name}/{key}" if key else name
+        coloured = array.ndim > 3 and array.shape[-1] in (1, 3, 4)
+        if array.ndim - coloured > 4 or not array.size or (not coloured and _planar(array)):
+            raise UnreadableVideoError(
+                f"{label} has shape {array.shape}. Arrange it as [time, height, width, channels] "
+                "or [videos, time, height, width, channels], with 1 or 3 channels last."
+            )
+        convert = to_pixels(array, label)
+        array = array[..., :3] if coloured else array[..., None]
+        if array.ndim == 4:
+            found.append(ArrayVideo(label, array, convert))
+        else:
+            found += [ArrayVideo(f"{label}/{i}", clip, convert) for i, clip in enumerate(array)]
+    if not found:
+        raise UnreadableVideoError(f"{name} holds no [time, height, width] array of frames.")
+    return found
+
+
+def _planar(array: np.ndarray) -> bool:
+    """Whether this could be channels-first frames as well as a stack of very short videos."""
+    return array.ndim == 4 and array.shape[1] in (1, 3)

@@ -1,0 +1,80 @@
+"""The cache's index as a TensorFlow Datasets builder."""
+
+import contextlib
+import io
+import os
+import shutil
+from collections.abc import Iterator
+from typing import Any
+
+import filelock
+import numpy as np
+import tensorflow_datasets as tfds
+
+from rwta_tf import storage
+from rwta_tf.data import activity, cache
+
+
+class _LocalInfo(tfds.core.DatasetInfo):
+    def initialize_from_bucket(self) -> None:
+        """Local videos have no entry in the public bucket, so it is not asked."""
+
+
+class VideoChunks(tfds.core.GeneratorBasedBuilder):
+    """One example for each chunk of cached frames: its file, its shape and its activity."""
+
+    VERSION = tfds.core.Version("1.0.0")
+
+    def __init__(self, videos: cache.Cache, data_dir: str) -> None:
+        self._videos = videos
+        super().__init__(data_dir=data_dir)
+
+    def _info(self) -> tfds.core.DatasetInfo:
+        def tensor(size: int, dtype: Any) -> tfds.features.Tensor:
+            return tfds.features.Tensor(shape=(size,), dtype=dtype)
+
+        features = {
+            "path": tfds.features.Text(),
+            "video": np.int64,
+            "shape": tensor(4, np.int64),
+            "change": tensor(self._videos.chunk_length, np.float32),
+            "cut": tensor(self._videos.chunk_length, np.bool_),
+            "motion": tensor(activity.GRID**2, np.float32),
+            "detail": tensor(activity.GRID**2, np.float32),
+        }
+        return _LocalInfo(
+            builder=self, features=tfds.features.FeaturesDict(features), disable_shuffling=True
+        )
+
+    def _split_generators(self, dl_manager: Any) -> dict[str, Any]:
+        return {"train": self._generate_examples()}
+
+    def _generate_examples(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        index = self._videos.build()
+        for row in range(len(index["path"])):
+            yield row, {name: column[row] for name, column in index.items()}
+
+
+def load_index(videos: cache.Cache) -> cache.Index:
+    """The index, built first if these videos have not been cached or the cache was cleared."""
+    if storage.is_remote(cache.folder()):  # TFDS knows only some of TensorFlow's file systems.
+        return videos.build()
+    home = f"{cache.folder()}/indexes/{videos.key()}"
+    os.makedirs(os.path.dirname(home), exist_ok=True)
+    with filelock.FileLock(f"{home}.lock"):  # Workers on one machine take turns.
+        index = _read(VideoChunks(videos, home))
+        if not cache.is_intact(index):
+            shutil.rmtree(home)
+            index = _read(VideoChunks(videos, home))
+    return index
+
+
+def _read(builder: VideoChunks) -> cache.Index:
+    if not builder.is_prepared():
+        tfds.disable_progress_bar()
+        # TFDS announces a download, although there is none.
+        with contextlib.redirect_stdout(io.StringIO()):
+            config = tfds.download.DownloadConfig(try_download_gcs=False)
+            builder.download_and_prepare(download_config=config)
+    index: cache.Index = tfds.as_numpy(builder.as_dataset("train", batch_size=-1))
+    return index | {"path": np.array([path.decode() for path in index["path"]])}

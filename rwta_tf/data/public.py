@@ -1,0 +1,82 @@
+"""Data sets from the TensorFlow Datasets catalogue."""
+
+import glob
+import io
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import av
+import numpy as np
+import PIL.Image
+import requests
+import tensorflow_datasets as tfds
+
+from rwta_tf import console, storage
+from rwta_tf.errors import UserError
+
+_CATALOGUE = "https://storage.googleapis.com/tfds-data"
+
+
+def prepared(source: str) -> tfds.core.DatasetBuilder:
+    """The builder for `tfds:NAME`, downloading the data set unless it is on this machine."""
+    name = source.removeprefix("tfds:")
+    root = os.environ.get("TFDS_DATA_DIR") or os.path.expanduser("~/tensorflow_datasets")
+    pattern = f"{glob.escape(os.path.join(root, name))}/**/[0-9]*.*[0-9]/dataset_info.json"
+    if found := sorted(p for p in glob.glob(pattern, recursive=True) if "incomplete" not in p):
+        return tfds.builder_from_directory(os.path.dirname(found[-1]))
+    try:  # TFDS itself would retry for minutes.
+        requests.head(_CATALOGUE, timeout=4)
+        builder = tfds.builder(name, data_dir=root)
+        builder.download_and_prepare()
+    except (requests.RequestException, tfds.download.DownloadError):
+        raise UserError(
+            f"{source} is not in {root} and cannot be downloaded. Pass a local copy with "
+            "--data=PATH; docs/data.md lists the layouts."
+        ) from None
+    except tfds.core.DatasetNotFoundError:
+        raise UserError(f"TensorFlow Datasets has no {name!r}. Check the name.") from None
+    return builder
+
+
+def examples(builder: tfds.core.DatasetBuilder, split: str, *keys: str) -> Iterator[Any]:
+    missing = set(keys) - set(builder.info.features)
+    if missing or split not in builder.info.splits:
+        raise UserError(
+            f"tfds:{builder.name} does not suit this recipe, which needs a {split} split with "
+            f"{' and '.join(keys)}."
+        )
+    skip = {"video": tfds.decode.SkipDecoding()} if "video" in keys else None
+    return iter(tfds.as_numpy(builder.as_dataset(split, decoders=skip)))
+
+
+def unpacked(source: str) -> str:
+    """A folder with the data set's videos as `split/class/number.mkv`.
+
+    TFDS stores frames as pictures in sequential records; they are copied once into video files,
+    in which one can seek.
+    """
+    builder = prepared(source)
+    home = os.path.join(builder.data_dir, "rwta_tf_videos")
+    label = builder.info.features["label"] if "label" in builder.info.features else None
+    if not os.path.exists(f"{home}/.complete"):
+        for split in builder.info.splits:
+            bar = console.progress(examples(builder, split, "video"), desc=f"Unpacking {split}")
+            for number, example in enumerate(bar):
+                folder = label.int2str(int(example["label"])) if label else "videos"
+                frames = np.stack([PIL.Image.open(io.BytesIO(f)) for f in example["video"]])
+                storage.write(f"{home}/{split}/{folder}/{number}.mkv", _encode(frames), False)
+        storage.write(f"{home}/.complete", "")
+    return home
+
+
+def _encode(frames: np.ndarray) -> bytes:
+    buffer = io.BytesIO()
+    with av.open(buffer, "w", "matroska") as container:
+        stream: Any = container.add_stream("ffv1", rate=25)  # Lossless.
+        stream.height, stream.width, stream.pix_fmt = *frames.shape[1:3], "bgr0"
+        for frame in frames:
+            picture = av.VideoFrame.from_ndarray(frame, "rgb24" if frame.ndim == 3 else "gray")
+            container.mux(stream.encode(picture))
+        container.mux(stream.encode())
+    return buffer.getvalue()

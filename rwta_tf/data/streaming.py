@@ -1,0 +1,76 @@
+"""Reading a video at a model's working size, a few frames at a time."""
+
+import collections
+import concurrent.futures
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from rwta_tf.compiling import compiled
+from rwta_tf.data.video import Video
+from rwta_tf.models.base import VideoModel
+
+Item = TypeVar("Item")
+
+_PIXELS_AT_ONCE = 2**22
+
+
+class Window(NamedTuple):
+    start: float
+    end: float  # When its last frame gives way to the next.
+    frames: np.ndarray
+
+
+class Reader:
+    """Streams frames and windows exactly as `model` would cut them from the whole video."""
+
+    def __init__(self, model: VideoModel) -> None:
+        self.model = model
+        self.shrink = compiled(model.working_size, model.working_size)
+
+    def frames(self, video: Video, start: float = 0.0) -> Iterator[tuple[float, np.ndarray]]:
+        """Seconds and working-size frames, from `start` or a little earlier."""
+        raw = video.frames(start, self.model.frame_rate)
+        for time, first in raw:
+            more = min(_PIXELS_AT_ONCE // (first.shape[0] * first.shape[1]), 15)
+            times, frames = zip((time, first), *itertools.islice(raw, more), strict=True)
+            yield from zip(times, self.shrink(np.stack(frames)[None])[0], strict=True)
+
+    def windows(self, video: Video, start: float = 0.0, end: float = np.inf) -> Iterator[Window]:
+        """The windows of the frames from `start` up to `end`."""
+        size, hop = self.model.window, self.model.hop
+        recent: collections.deque[tuple[float, np.ndarray]] = collections.deque(maxlen=size)
+        period, count = 1 / (self.model.frame_rate or video.extent().rate), 0
+
+        def window() -> Window:
+            frames = [frame for _, frame in recent]
+            frames += frames[-1:] * (size - len(frames))
+            return Window(recent[0][0], recent[-1][0] + period, np.stack(frames))
+
+        for time, frame in self.frames(video, start):
+            if time >= end - 1e-6:
+                break
+            if time >= start - 1e-6:
+                recent.append((time, frame))
+                count += 1
+                if count >= size and (count - size) % hop == 0:
+                    yield window()
+        if count and (count < size or (count - size) % hop):
+            yield window()
+
+
+def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    iterator = iter(items)
+    while batch := list(itertools.islice(iterator, size)):
+        yield batch
+
+
+def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Computes the next item on another thread while the caller works on this one."""
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        pending = pool.submit(next, items, None)
+        while (item := pending.result()) is not None:
+            pending = pool.submit(next, items, None)
+            yield item

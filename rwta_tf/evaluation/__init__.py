@@ -1,0 +1,1 @@
+"""Readouts, the papers' protocols, and figures of merit that need no labels."""

@@ -1,0 +1,33 @@
+"""Accuracies with 95% intervals."""
+
+import numpy as np
+
+Score = dict[str, float]
+_Z = 1.959964
+
+
+def accuracy(
+    correct: np.ndarray, clusters: np.ndarray | None = None, balance: np.ndarray | None = None
+) -> Score:
+    """The percentage correct, with Wilson's interval.
+
+    Items of one cluster (a video, an object) succeed and fail together, so the interval uses the
+    effective sample size that the clusters' spread implies. With `balance`, the items' labels,
+    every class counts equally.
+    """
+    weight = np.ones(len(correct)) if balance is None else 1.0 / np.bincount(balance)[balance]
+    weight /= weight.sum()
+    share = float(np.clip(weight @ correct, 0, 1))
+    size = 1 / float(weight @ weight)
+    if clusters is not None:
+        cluster = np.unique(clusters, return_inverse=True)[1]
+        variance = np.square(np.bincount(cluster, weight * (correct - share))).sum()
+        if variance > 1e-18:
+            size = min(size, share * (1 - share) / variance)
+        else:
+            size = 1 / np.square(np.bincount(cluster, weight)).sum()
+    middle = share + _Z**2 / (2 * size)
+    margin = _Z * np.sqrt(share * (1 - share) / size + _Z**2 / (4 * size**2))
+    low, high = ((middle + sign * margin) / (1 + _Z**2 / size) for sign in (-1, 1))
+    values = {"value": share, "low": low, "high": high}
+    return {name: round(100 * abs(float(value)), 2) for name, value in values.items()}

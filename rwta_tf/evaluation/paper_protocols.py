@@ -1,0 +1,104 @@
+"""The RWTA paper's protocols for stills, turntable views and faces."""
+
+import numpy as np
+
+from rwta_tf import console
+from rwta_tf.data.small import Faces, Items, SmallData, Stills, Turntable
+from rwta_tf.evaluation import readouts
+from rwta_tf.evaluation.extractors import Extractor
+from rwta_tf.evaluation.intervals import accuracy
+from rwta_tf.evaluation.outcome import Outcome
+from rwta_tf.recipe import Evaluation
+
+
+def _features(data: SmallData, items: Items, extractor: Extractor) -> np.ndarray:
+    result = np.empty(0)
+    with console.progress(total=len(items), desc="Features", unit="clip", leave=False) as bar:
+        done = 0
+        for clips in data.batches(items):
+            features = extractor(clips)
+            result = result if done else np.empty((len(items), features.shape[1]), "float32")
+            result[done : done + len(clips)] = features
+            done += len(clips)
+            bar.update(len(clips))
+    return result
+
+
+def _samples(features: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> readouts.Samples:
+    return readouts.Samples(features, labels, groups, np.arange(len(labels)))
+
+
+def _svm(samples: readouts.Samples, data: SmallData, settings: Evaluation) -> readouts.FittedReadout:
+    steps = readouts.reduction(samples.features, settings.components)
+    return readouts.fit(samples, len(data.class_names), steps)
+
+
+def stills(data: Stills, extractor: Extractor, settings: Evaluation) -> Outcome:
+    """Fits on the training images, or on the first few of each class, and scores the test images."""
+    test, truth = _features(data, data.test, extractor), data.test.labels
+    if extractor.head is not None:
+        predicted = extractor.head(test).argmax(axis=1)
+        return Outcome({"accuracy": accuracy(predicted == truth)}, None, truth, predicted)
+    labels = data.train.labels
+    # Images are independent; a few large groups only make the folds quicker to draw.
+    train = _samples(_features(data, data.train, extractor), labels, np.arange(len(labels)) % 101)
+    readout = _svm(train, data, settings)
+    predicted = readout.pipeline.predict(test)
+    scores = {"accuracy": accuracy(predicted == truth)}
+    for count in (count for count in settings.label_counts if count < len(labels)):
+        each = max(count // len(data.class_names), 1)
+        few = np.concatenate([np.flatnonzero(labels == c)[:each] for c in np.unique(labels)])
+        guesses = _svm(train[few], data, settings).pipeline.predict(test)
+        scores[f"accuracy with {count} labels"] = accuracy(guesses == truth)
+    return Outcome(scores, readout, truth, predicted)
+
+
+def turntable(data: Turntable, extractor: Extractor, settings: Evaluation) -> Outcome:
+    """Fits on four views of each object and classifies every other, alone and by votes."""
+    features, owner = _features(data, data.views, extractor), data.views.labels
+    view = np.arange(len(owner)) % data.turn
+    train, test = data.scored & data.labelled, data.scored & ~data.labelled
+    samples = _samples(features[train], owner[train], view[train])
+    slow = readouts.slow_reduction(
+        features[data.seen], owner[data.seen], settings.components, settings.slow_components
+    )
+    fitted = {
+        "svm": _svm(samples, data, settings),
+        "slow": readouts.fit(samples, len(data.class_names), slow),
+    }
+    predictions = {kind: readout.pipeline.predict(features) for kind, readout in fitted.items()}
+    clean = test & ~data.labelled[data.views.rows].any(axis=1)
+    scores = {}
+    for kind in sorted(fitted, key=lambda kind: kind != settings.readout):
+        name, predicted = {"svm": "SVM", "slow": "slow features"}[kind], predictions[kind]
+        scores[f"{name}, per frame"] = accuracy((predicted == owner)[test], owner[test])
+        if clean.any():
+            correct = (predicted == owner)[clean]
+            scores[f"{name}, windows without a labelled view"] = accuracy(correct, owner[clean])
+        for length in (5, 14):
+            recent = owner[:, None] * data.turn + (view[:, None] - np.arange(length)) % data.turn
+            voted = np.array([_vote(votes) for votes in predicted[recent[test]]])
+            scores[f"{name}, vote of {length}"] = accuracy(voted == owner[test], owner[test])
+    chosen = settings.readout
+    return Outcome(scores, fitted[chosen], owner[test], predictions[chosen][test])
+
+
+def faces(data: Faces, extractor: Extractor, settings: Evaluation) -> Outcome:
+    """Classifies every frame, then lets the first 50, 100 and all frames of a recording vote."""
+    train, test = data.train, data.test
+    first = np.searchsorted(train.sequence, train.sequence)
+    # Neighbouring frames are near copies, so the folds are thirds of each recording.
+    third = 3 * (np.arange(len(train)) - first) // np.bincount(train.sequence)[train.sequence]
+    readout = _svm(_samples(_features(data, train, extractor), train.labels, third), data, settings)
+    predicted = readout.pipeline.predict(_features(data, test, extractor))
+    scores = {"per frame": accuracy(predicted == test.labels, test.sequence)}
+    recordings = [np.flatnonzero(test.sequence == number) for number in np.unique(test.sequence)]
+    for length in (50, 100, None):
+        correct = [_vote(predicted[rows[:length]]) == test.labels[rows[0]] for rows in recordings]
+        scores[f"vote of {length or 'all'} frames"] = accuracy(np.array(correct))
+    return Outcome(scores, readout, test.labels, predicted)
+
+
+def _vote(votes: np.ndarray) -> int:
+    """The commonest; of equals, the one that comes first."""
+    return int(votes[np.bincount(votes)[votes].argmax()])

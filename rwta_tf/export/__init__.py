@@ -1,0 +1,1 @@
+"""SavedModels and the files that TF Serving reads."""

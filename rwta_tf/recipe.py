@@ -1,0 +1,101 @@
+"""A recipe: the model, its data, its schedule and its evaluation. See docs/recipes.md."""
+
+import io
+from typing import Any, Literal
+
+import pydantic
+import ruamel.yaml
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+LABELLED_STAGES = frozenset(("supervised", "multitask"))
+
+
+class _Section(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Data(_Section):
+    kind: Literal["videos", "stills", "turntable", "faces"] = "videos"
+    source: str | None = None
+    clip_length: PositiveInt = 5
+    # Videos
+    crop: PositiveInt = 48
+    drop: Literal["cuts", "largest"] = "cuts"
+    favour_detail: bool = True
+    cache_mb: PositiveFloat = 1000
+    labels: str | None = None
+    group_pattern: str | None = None
+    # Stills
+    animation: Literal["rotate", "scan"] = "rotate"
+    degrees: float = 180
+    class_names: list[str] = []
+    validation: NonNegativeInt = 0
+    limit: PositiveInt | None = None
+    # Turntable
+    unseen: NonNegativeInt = 0
+
+
+class Stage(_Section):
+    steps: NonNegativeInt = 1000
+    batch_size: PositiveInt = 16
+    learning_rate: PositiveFloat = 1e-3
+    schedule: Literal["cosine", "constant"] = "cosine"
+    warmup: float = Field(0.02, ge=0, lt=1)
+    weight_decay: NonNegativeFloat = 0
+    micro_batch: PositiveInt | None = None
+
+
+class Evaluation(_Section):
+    readout: Literal["svm", "slow"] = "svm"
+    components: PositiveInt = 256
+    slow_components: PositiveInt = 100
+    controls: bool = True
+    label_counts: list[PositiveInt] = []
+    windows: PositiveInt = 8
+    scratch: Stage | None = None
+    show_frames: bool = True
+
+
+class Limits(_Section):
+    frames: PositiveInt = 256
+    pixels: int = Field(2**28, gt=0, lt=2**29)
+
+
+class Runtime(_Section):
+    checkpoint_seconds: NonNegativeFloat = 60
+    steps_per_call: PositiveInt | None = None
+    mixed_precision: bool = True
+
+
+class Recipe(_Section):
+    name: str = Field(pattern=r"^[\w.-]+$")
+    description: str = ""
+    seed: int = Field(0, ge=0, lt=2**31 - 1024)
+    model: dict[str, Any]
+    data: Data = Data()
+    train: Stage = Stage()
+    stages: dict[str, Stage] = {}
+    evaluation: Evaluation = Evaluation()
+    limits: Limits = Limits()
+    runtime: Runtime = Runtime()
+
+    @pydantic.field_validator("model")
+    @classmethod
+    def _names_a_class(cls, model: dict[str, Any]) -> dict[str, Any]:
+        if not isinstance(model.get("class"), str):
+            raise ValueError("needs a `class`, such as rwta_tf>IBSC")
+        return model
+
+    def schedule(self) -> dict[str, Stage]:
+        """Every stage that has steps, in order, by the name of the model's objective."""
+        stages = {"unsupervised": self.train, **self.stages}
+        return {name: stage for name, stage in stages.items() if stage.steps}
+
+    def fine_tunes(self) -> bool:
+        """Whether the classifier is trained with the network, not fitted afterwards."""
+        return not LABELLED_STAGES.isdisjoint(self.schedule())
+
+    def to_yaml(self) -> str:
+        text = io.StringIO()
+        ruamel.yaml.YAML().dump(self.model_dump(mode="json"), text)
+        return text.getvalue()

@@ -1,0 +1,47 @@
+"""Metrics as rows of text, for the console, the report and the cards."""
+
+from collections.abc import Mapping
+from typing import Any
+
+Table = list[list[str]]  # The first row is the header.
+
+EXTRACTORS = {
+    "model": "This model",
+    "scratch": "Trained from scratch",
+    "untrained": "Untrained network",
+    "pixels": "Raw pixels",
+}
+
+
+def with_interval(score: Mapping[str, float]) -> str:
+    return f"{score['value']:.2f} ({score['low']:.2f}-{score['high']:.2f})"
+
+
+def of_metrics(metrics: Mapping[str, Any]) -> list[Table]:
+    tables = []
+    if scores := metrics["scores"]:
+        names = [name for name in EXTRACTORS if any(name in row for row in scores.values())]
+        rows = [
+            [measure, *(with_interval(row[n]) if n in row else "" for n in names)]
+            for measure, row in scores.items()
+        ]
+        tables.append([["% correct (95% interval)", *(EXTRACTORS[n] for n in names)], *rows])
+    if diagnostics := metrics["diagnostics"]:
+        measures = dict.fromkeys(name for column in diagnostics.values() for name in column)
+        rows = [
+            [name, *(f"{column[name]:g}" if name in column else "" for column in diagnostics.values())]
+            for name in measures
+        ]
+        tables.append([["Without labels", *(name.capitalize() for name in diagnostics)], *rows])
+    return tables
+
+
+def training(metrics: Mapping[str, Any]) -> str:
+    """One sentence on where the weights came from."""
+    account = metrics["training"]
+    origin = f"Started from {account['from']}. " if account["from"] else ""
+    if not account["stages"]:
+        return origin + "Not trained in this run."
+    steps = ", ".join(f"{s['steps']:,} steps of {name}" for name, s in account["stages"].items())
+    minutes = sum(stage["seconds"] for stage in account["stages"].values()) / 60
+    return f"{origin}Trained for {steps} in {minutes:.1f} minutes on {account['device']}."

@@ -1,0 +1,116 @@
+"""From a name or file, presets and overrides to a checked `Recipe`. Later settings win."""
+
+import difflib
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pydantic
+import ruamel.yaml
+
+from rwta_tf import catalog, storage
+from rwta_tf.errors import UserError
+from rwta_tf.recipe import Recipe
+
+Overrides = str | Mapping[str, Any]
+
+
+def resolve(
+    model: str | os.PathLike[str],
+    presets: Iterable[str] = (),
+    overrides: Iterable[Overrides] = (),
+    optional_presets: Iterable[str] = (),
+) -> Recipe:
+    """Applies those `optional_presets` that the recipe has, then `presets`, then `overrides`."""
+    path, name = _locate(os.fspath(model))
+    settings = _parse(storage.read(path), path)
+    if not isinstance(settings, dict):
+        raise UserError(f"{path} is not a recipe: it needs a `model:` section.")
+    known = settings.pop("presets", None) or {}
+    if not isinstance(known, dict) or not all(isinstance(p, dict) for p in known.values()):
+        raise UserError(f"In {path}, each of `presets` must map settings to their values.")
+    settings = validate({"name": re.sub(r"[^\w.-]", "_", name)} | settings, path).model_dump()
+    for preset in [*(p for p in optional_presets if p in known), *presets]:
+        if preset not in known:
+            raise _unknown(f"preset of {name}", preset, known)
+        for key, value in known[preset].items():
+            _assign(settings, key, value)
+    for override in overrides:
+        for key, value in (_split(override) if isinstance(override, str) else override).items():
+            _assign(settings, key, value)
+    return validate(settings, "the overrides")
+
+
+def _locate(model: str) -> tuple[str, str]:
+    if model in catalog.list_models():
+        return str(catalog.zoo_folder() / model / "recipe.yaml"), model
+    path = model if model.lower().endswith((".yaml", ".yml")) else f"{model}/recipe.yaml"
+    if not storage.exists(path):
+        raise no_such_model(model)
+    stem = os.path.splitext(os.path.basename(path))[0]
+    folder = os.path.basename(os.path.dirname(os.path.abspath(path)))
+    return path, folder if stem == "recipe" else stem
+
+
+def _parse(text: bytes | str, origin: str) -> Any:
+    try:
+        return ruamel.yaml.YAML(typ="safe").load(text)
+    except ruamel.yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" on line {mark.line + 1}" if mark else ""
+        problem = getattr(error, "problem", None) or "save it as UTF-8"
+        raise UserError(f"{origin} is not valid YAML{where}: {problem}.") from None
+
+
+def _split(text: str) -> dict[str, Any]:
+    """`a.b=1,c=[2,3]` as a dictionary."""
+    found = {}
+    for item in filter(None, re.split(r",\s*(?=[\w.]+\s*=)", text.strip())):
+        key, equals, value = item.partition("=")
+        if not equals:
+            raise UserError(f"Overrides look like train.steps=100,model.window=3; got {item!r}.")
+        found[key.strip()] = _parse(value, f"The value of {key}")
+    return found
+
+
+def _assign(settings: dict[str, Any], key: str, value: Any) -> None:
+    *parents, last = key.split(".")
+    section, path = settings, ""
+    for part in (*parents, last):
+        if path == "stages.":  # The only open-ended section: a model can have any objective.
+            section.setdefault(part, dict(settings["train"]))
+        if not isinstance(section, dict) or part not in section:
+            choices = section if isinstance(section, dict) else settings
+            prefix = path if isinstance(section, dict) else ""
+            raise _unknown("setting", path + part, [prefix + choice for choice in choices])
+        holder, section, path = section, section[part], f"{path}{part}."
+    if isinstance(value, dict) and isinstance(section, dict):
+        for inner, inner_value in value.items():
+            _assign(settings, f"{key}.{inner}", inner_value)
+    else:
+        holder[last] = value
+
+
+def validate(settings: dict[str, Any], origin: str) -> Recipe:
+    try:
+        return Recipe.model_validate(settings)
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        if first["type"] == "extra_forbidden":
+            raise UserError(f"In {origin}, {key} is not a setting. See docs/recipes.md.") from None
+        got = "" if first["type"] == "missing" else f"; got {first['input']!r}"
+        raise UserError(f"In {origin}, {key}: {first['msg']}{got}.") from None
+
+
+def no_such_model(name: str) -> UserError:
+    if not name:
+        return UserError(f"Pass --model: a recipe file or one of {', '.join(catalog.list_models())}.")
+    return _unknown("model or recipe file", name, catalog.list_models())
+
+
+def _unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:
+    choices = list(choices)
+    guess = "".join(f" Did you mean {c}?" for c in difflib.get_close_matches(name, choices, 1))
+    return UserError(f"There is no {kind} {name!r}.{guess} Choose from: {', '.join(choices)}.")

@@ -1,0 +1,95 @@
+"""Files that may be local or remote (gs://, ram://), written whole or not at all."""
+
+import io
+import json
+import os
+import uuid
+from typing import Any
+
+import numpy as np
+from etils.epath import backend
+
+from rwta_tf.errors import UserError
+
+# The version of everything that users keep: run directories, exports and feature files.
+FORMAT = 1
+
+
+def is_remote(path: str) -> bool:
+    return "://" in path
+
+
+def files(path: str) -> backend.Backend:
+    """The file system that holds `path`. Local paths do not need TensorFlow."""
+    return backend.tf_backend if is_remote(path) else backend.os_backend
+
+
+def exists(path: str) -> bool:
+    return files(path).exists(path)
+
+
+def listdir(path: str) -> list[str]:
+    """The names in a folder; none if it is missing."""
+    names = files(path).listdir(path) if exists(path) else []
+    return sorted(name.rstrip("/") for name in names)
+
+
+def read(path: str) -> bytes:
+    with files(path).open(path, "rb") as file:
+        return bytes(file.read())  # type: ignore[arg-type]
+
+
+def write(path: str, content: bytes | str, durable: bool = True) -> None:
+    """Replaces `path` in one step. `durable` also makes it outlast a power cut."""
+    system, folder = files(path), os.path.dirname(path) or "."
+    system.makedirs(folder, exist_ok=True)
+    partial = os.path.join(folder, f".partial-{uuid.uuid4().hex}")
+    try:
+        with system.open(partial, "wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            if durable and not is_remote(path):
+                file.flush()
+                os.fsync(file.fileno())
+        system.replace(partial, path)
+    finally:
+        if system.exists(partial):
+            system.remove(partial)
+
+
+def write_json(path: str, content: dict[str, Any]) -> None:
+    text = json.dumps({"format": FORMAT, **content}, indent=2, ensure_ascii=False, allow_nan=False)
+    write(path, text + "\n")
+
+
+def read_json(path: str) -> dict[str, Any]:
+    try:
+        content: dict[str, Any] = json.loads(read(path))
+    except ValueError as error:
+        raise UserError(f"{path} is damaged ({error}). Restore it from a copy.") from None
+    if content.pop("format", FORMAT) > FORMAT:
+        raise UserError(f"{path} was written by a newer rwta-tf. Upgrade to open it.")
+    return content
+
+
+def write_arrays(path: str, durable: bool = True, /, **arrays: Any) -> None:
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, format=FORMAT, **arrays)
+    write(path, buffer.getvalue(), durable)
+
+
+def read_arrays(path: str) -> dict[str, np.ndarray]:
+    with np.load(io.BytesIO(read(path)), allow_pickle=False) as arrays:
+        return {name: arrays[name] for name in arrays.files if name != "format"}
+
+
+def move_folder(source: str, target: str) -> None:
+    """Renames a folder. An object store can only copy it, so `saved_model.pb` goes last there."""
+    if not is_remote(source):
+        os.rename(source, target)
+        return
+    import tensorflow as tf
+
+    found = [os.path.join(root, name) for root, _, names in tf.io.gfile.walk(source) for name in names]
+    for path in sorted(found, key=lambda path: path.endswith("saved_model.pb")):
+        write(target + path.removeprefix(source), read(path))
+    tf.io.gfile.rmtree(source)

@@ -1,0 +1,1 @@
+"""Running a recipe's stages: devices, the loop, checkpoints and the run directory."""

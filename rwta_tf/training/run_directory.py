@@ -1,0 +1,92 @@
+"""The folder that holds one run, and the guards that keep two runs from mixing in it."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import filelock
+
+from rwta_tf import resolving, storage
+from rwta_tf.errors import UserError
+from rwta_tf.recipe import Recipe
+
+RECORD = "run.json"
+_LOCK = ".lock"
+# These settings do not change what has been learned so far.
+_FREE = ("description", "evaluation", "limits", "runtime")
+_FREE_ENDINGS = ("steps", "micro_batch", "source", "labels", "group_pattern", "class_names")
+
+
+class RunDirectory:
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    def __truediv__(self, name: str) -> str:
+        return f"{self.path}/{name}"
+
+    def record(self) -> dict[str, Any] | None:
+        """What the run was made from, or `None` if there is no run here yet."""
+        if storage.exists(self.path) and not storage.files(self.path).isdir(self.path):
+            raise UserError(f"{self.path} is a file. Pass a folder as --model_dir.")
+        names = [name for name in storage.listdir(self.path) if not name.startswith(".")]
+        if names and RECORD not in names:
+            raise UserError(
+                f"{self.path} holds files ({names[0]}) but no run. Pass a new or empty --model_dir."
+            )
+        return storage.read_json(self / RECORD) if names else None
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other processes out. The system frees the lock however this one ends."""
+        self.record()
+        if storage.is_remote(self.path):  # Object stores have no locks.
+            yield
+            return
+        os.makedirs(self.path, exist_ok=True)
+        lock = filelock.FileLock(self / _LOCK)
+        try:
+            lock.acquire(timeout=0)
+        except filelock.Timeout:
+            raise UserError(
+                f"{self.path} is in use by another process. Wait, or pass another --model_dir."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def check(self, recipe: Recipe, fingerprints: Mapping[str, Any]) -> None:
+        """Refuses to go on with a run that was made from anything else."""
+        record = self.record()
+        if record is None:
+            return
+        before = _identity(resolving.validate(record["recipe"], RECORD)) | record["fingerprints"]
+        now = _identity(recipe) | dict(fingerprints)
+        compared = [*(k for k in before if k not in record["fingerprints"]), *fingerprints]
+        changes = [
+            f"{key} was {before.get(key)}, now {now.get(key)}"
+            for key in dict.fromkeys([*compared, *now])
+            if before.get(key) != now.get(key)
+        ]
+        if changes:
+            shown = "; ".join(changes[:4]) + ("; ..." if len(changes) > 4 else "")
+            raise UserError(
+                f"{self.path} holds another run: {shown}. Repeat the original command to resume "
+                f"it, or pass a new --model_dir (with --init_from={self.path} to build on it)."
+            )
+
+    def write(self, recipe: Recipe, record: Mapping[str, Any]) -> None:
+        storage.write_json(self / RECORD, {**record, "recipe": recipe.model_dump(mode="json")})
+        storage.write(self / "recipe.yaml", recipe.to_yaml())
+
+
+def _identity(recipe: Recipe) -> dict[str, Any]:
+    def flatten(value: Any, path: str) -> Iterator[tuple[str, Any]]:
+        if isinstance(value, dict):
+            for key, inner in value.items():
+                yield from flatten(inner, f"{path}.{key}")
+        elif path.rpartition(".")[2] not in _FREE_ENDINGS:
+            yield path[1:], value
+
+    return dict(flatten(recipe.model_dump(mode="json", exclude=set(_FREE)), ""))

@@ -1,0 +1,25 @@
+description: Bilinear sparse coding with one transformation for all features.
+model:
+  class: rwta_tf>BSC
+  frame_size: [176, 236]
+  channels: 1
+  region: null
+  frame_rate: null
+  window: 5
+  hop: null
+  features: 36
+  transforms: 8
+  kernel_size: 12
+  sigma: 3.0
+  sparsity: 2.0
+  train_sparsity: [12.0, 3.0]
+  radius: 1.0
+  weight_decay: [0.001, 0.001]
+  train_iterations: 40
+  iterations: 200
+  grid: [4, 4]
+data: {crop: 48}
+train: {steps: 4000, batch_size: 16, learning_rate: 0.01}
+presets:
+  sample: {train.steps: 500, train.batch_size: 10}
+  paper: {data.drop: largest, data.favour_detail: false}

@@ -1,0 +1,37 @@
+description: Independent bilinear sparse coding of natural video.
+model:
+  class: rwta_tf>IBSC
+  frame_size: [176, 236]
+  channels: 1
+  region: null
+  frame_rate: null
+  window: 5
+  hop: null
+  features: 36
+  transforms: 8
+  kernel_size: 12
+  sigma: 3.0
+  sparsity: 2.0
+  train_sparsity: [12.0, 3.0]
+  radius: 1.0
+  weight_decay: [0.001, 0.001]
+  solver: convex
+  train_iterations: 15
+  iterations: 200
+  tolerance: 0.01
+  encoder_steps: 10
+  grid: [4, 4]
+data: {crop: 48}
+train: {steps: 4000, batch_size: 16, learning_rate: 0.01}
+stages:
+  encoder: {steps: 1000, batch_size: 8, learning_rate: 0.01}
+presets:
+  sample: {train.steps: 1500, train.batch_size: 10, stages.encoder.steps: 200}
+  adapt:
+    model.train_sparsity: [3.0, 3.0]
+    train: {steps: 500, batch_size: 10, learning_rate: 0.001}
+    stages.encoder: {steps: 200, learning_rate: 0.003}
+  paper:
+    model: {solver: alternation, train_iterations: 40}
+    data: {drop: largest, favour_detail: false}
+    stages.encoder.steps: 0

@@ -1,0 +1,47 @@
+description: RWTA on scanned CIFAR-10, fine-tuned with labels.
+model:
+  class: rwta_tf>RWTA
+  frame_size: [16, 16]
+  resize: exact
+  channels: 3
+  region: null
+  frame_rate: null
+  window: 9
+  hop: null
+  filters: 256
+  kernel_size: 5
+  decoder_size: 7
+  static_stream: true
+  gradient: winners
+  lifetime: null
+  winner_region: null
+  state_limit: 2.0
+  zca: true
+  equalize: false
+  differences: false
+  pool_time: mean
+  grid: [2, 2]
+  max_pool: null
+  stack: []
+  stack_grid: [4, 4]
+  multitask_weight: 1.0
+data:
+  kind: stills
+  source: "tfds:cifar10"
+  animation: scan
+  clip_length: 9
+  class_names: [airplane, automobile, bird, cat, deer, dog, frog, horse, ship, truck]
+train: {steps: 2000, batch_size: 64, learning_rate: 0.001}
+stages:
+  supervised: {steps: 3000, batch_size: 64, learning_rate: 0.001, weight_decay: 0.1}
+evaluation:
+  components: 1024
+  scratch: {steps: 3000, batch_size: 64, learning_rate: 0.001, weight_decay: 0.1}
+limits: {frames: 2048}
+presets:
+  paper:
+    model: {filters: 256, state_limit: null}
+    train: {steps: 15625, batch_size: 32, learning_rate: 0.001, schedule: constant}
+  multitask:
+    stages.supervised.steps: 0
+    stages.multitask: {steps: 3000, batch_size: 64, learning_rate: 0.001, weight_decay: 0.1}

@@ -1,0 +1,39 @@
+description: RWTA on rotating MNIST digits.
+model:
+  class: rwta_tf>RWTA
+  frame_size: [28, 28]
+  resize: exact
+  channels: 1
+  region: null
+  frame_rate: null
+  window: 10
+  hop: null
+  filters: 64
+  kernel_size: 3
+  decoder_size: 11
+  static_stream: true
+  gradient: winners
+  lifetime: null
+  winner_region: null
+  state_limit: 2.0
+  zca: false
+  equalize: false
+  differences: false
+  pool_time: mean
+  grid: [7, 7]
+  max_pool: null
+  stack: []
+  stack_grid: [4, 4]
+data: {kind: stills, source: "tfds:mnist", animation: rotate, degrees: 180, clip_length: 10}
+train: {steps: 1800, batch_size: 100, learning_rate: 0.001}
+evaluation: {components: 1024, label_counts: [100, 1000]}
+limits: {frames: 4096}
+presets:
+  paper:
+    model.state_limit: null
+    train: {steps: 1800, batch_size: 100, learning_rate: 0.001, schedule: constant}
+  stacked:
+    model: {stack: [128], grid: [4, 4], stack_grid: [5, 5]}
+    stages.level2: {steps: 1800, batch_size: 100, learning_rate: 0.001}
+  small: {model.filters: 32, train.steps: 600, train.batch_size: 32, data.limit: 10000}
+  no_static: {model.static_stream: false}

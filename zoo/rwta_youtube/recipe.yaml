@@ -1,0 +1,36 @@
+description: A general-purpose, fully convolutional RWTA for your own videos.
+model:
+  class: rwta_tf>RWTA
+  frame_size: [72, 96]
+  resize: shrink
+  channels: 3
+  region: null
+  frame_rate: null
+  window: 5
+  hop: null
+  filters: 64
+  kernel_size: 3
+  decoder_size: 7
+  static_stream: true
+  gradient: winners
+  lifetime: null
+  winner_region: 16
+  state_limit: 2.0
+  zca: true
+  equalize: false
+  differences: false
+  pool_time: motion
+  grid: [4, 4]
+  max_pool: null
+  stack: []
+  stack_grid: [4, 4]
+data: {crop: 16}
+train: {steps: 6000, batch_size: 64, learning_rate: 0.002}
+presets:
+  sample: {train.steps: 1500, train.batch_size: 16}
+  adapt: {train.steps: 600, train.batch_size: 16, train.learning_rate: 0.0005}
+  paper:
+    model: {filters: 128, kernel_size: 5, winner_region: 32, state_limit: null}
+    data: {crop: 32, clip_length: 14}
+    train: {steps: 1500, batch_size: 16, learning_rate: 0.001, schedule: constant}
+  differences: {model.differences: true}
