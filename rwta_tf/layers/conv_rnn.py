@@ -54,7 +54,7 @@ class ConvRNNCell(keras.layers.Layer):
         self.bias = self.add_weight((self.filters,), "zeros", name="bias")
 
     def stepper(self) -> Callable[[Tensor, Tensor | None], Tensor]:
-        """Returns `(x_t, h_{t−1}) -> h_t` with the kernels prepared once. `None` is a zero state."""
+        """Returns `(x_t, h_{t−1}) -> h_t` with the kernels prepared once. `None` is zero."""
         kernel, recurrent, bias = (
             ops.cast(weight, self.compute_dtype)
             for weight in (self.kernel, self.recurrent_kernel, self.bias)
@@ -94,7 +94,7 @@ class ConvRNNCell(keras.layers.Layer):
 
 @keras.saving.register_keras_serializable("rwta_tf")
 class ConvRNN(keras.layers.RNN):
-    """Runs a `ConvRNNCell` over `[batch, time, rows, cols, channels]`; all but channels may be open.
+    """Runs a `ConvRNNCell` over `[batch, time, rows, cols, channels]`; only channels is fixed.
 
     It takes the cell's arguments and `keras.layers.RNN`'s `return_sequences`, `return_state`,
     `go_backwards` and `unroll`, and is called with an optional `initial_state` and

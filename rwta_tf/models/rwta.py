@@ -18,9 +18,9 @@ from rwta_tf.models.base import Batch, Objective, VideoModel
 from rwta_tf.ops import device, pooling
 from rwta_tf.ops.shapes import Size, Tensor, larger, per_frame
 
-# Pixels in one time step of a group of clips, for each channel of the state. Fewer and the
-# kernels' traffic dominates; more and the maps fall out of a CPU's cache.
-_PIXELS_PER_FILTER = 32
+# Pixels in one time step of a group of clips on a CPU. Fewer and the kernels' traffic and the cost
+# of starting each op dominate; more and the maps fall out of the cache.
+_CPU_PIXELS = 4096
 # Map entries in a group of clips on an accelerator: about 10 GB with their gradients.
 _ACCELERATOR_ENTRIES = 2**28
 
@@ -109,7 +109,9 @@ class RWTA(VideoModel):
             for level, width in enumerate(self.widths)
         ]
         self.state_channels = filters + self.channels * differences
-        cells = [math.prod(g) * 2 + 1 if pool_time == "motion" else math.prod(g) for g in self.grids]
+        cells = [math.prod(g) for g in self.grids]
+        if pool_time == "motion":
+            cells = [2 * n + 1 for n in cells]
         self.finish_building(sum(w * n for w, n in zip(self.widths, cells, strict=True)), options)
 
     def _scaled(self, clips: Tensor) -> Tensor:
@@ -153,7 +155,8 @@ class RWTA(VideoModel):
             raise UserError("RWTA learns by predicting the next frame, so clips need at least 2.")
         for below in self.levels[:level]:
             frames = [ops.stop_gradient(_halve(maps)) for maps in below.streams(frames)[1]]
-        return self._stream_losses(coder, frames, coder.streams(frames[: len(frames) - self.recurrent]))
+        streams = coder.streams(frames[: len(frames) - self.recurrent])
+        return self._stream_losses(coder, frames, streams)
 
     def _multitask_losses(self, batch: Batch) -> dict[str, Tensor]:
         frames = self._frames(batch.clips)
@@ -198,10 +201,8 @@ class RWTA(VideoModel):
         return ops.concatenate(parts, axis=-1)
 
     def clips_at_once(self, time: int, height: Size, width: Size) -> Size:
-        filters = self.widths[0]
-        if device.tuned():
-            return larger(_PIXELS_PER_FILTER * max(filters, 64) // (height * width), 1)
-        return larger(_ACCELERATOR_ENTRIES // (time * filters) // (height * width), 1)
+        pixels = _CPU_PIXELS if device.tuned() else _ACCELERATOR_ENTRIES // (time * self.widths[0])
+        return larger(pixels // (height * width), 1)
 
     def _run(self, frames: Tensor, state: Tensor = None) -> tuple[Tensor, Tensor, Tensor]:
         """The normalised frames and both streams' maps at the first level, for any length."""
