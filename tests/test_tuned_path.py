@@ -13,6 +13,11 @@ from rwta_tf.ops.convolution import convolver
 OPEN_MAPS = tf.TensorSpec((None, None, None, 16))
 
 
+@pytest.fixture(autouse=True)
+def winograd_for_narrow_layers(monkeypatch):
+    monkeypatch.setattr("rwta_tf.ops.convolution._MIN_CHANNELS", 16)
+
+
 def normal(seed, *shape):
     return np.random.default_rng(seed).normal(size=shape).astype("float32")
 

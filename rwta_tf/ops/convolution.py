@@ -19,7 +19,7 @@ _TILE = 4
 # also uses them mirrored, which is as accurate because each set holds its own reciprocals.
 _POINTS = {3: (0, 1.5, -1.5, 2 / 3, -2 / 3), 5: (0, 1, -1, 2, -2, 0.5, -0.5)}
 # With fewer channels the transforms cost more than the multiplications they save.
-_MIN_CHANNELS = 16
+_MIN_CHANNELS = 48
 # Wider tiles are transformed one axis at a time: more passes, but far fewer multiplications.
 _MAX_JOINT_SPAN = 6
 
