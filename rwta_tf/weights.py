@@ -105,6 +105,15 @@ def copy(
     return fresh
 
 
+def for_working_size(model: VideoModel) -> VideoModel:
+    """The model for frames that are at its working size, whose region is cut out already."""
+    if model.working_size.region is None:
+        return model
+    plain = build(settings_of(model) | {"region": None})
+    assign(plain, values(model))
+    return plain
+
+
 def digest(weights: Weights) -> str:
     total = hashlib.sha256()
     for name in sorted(weights):

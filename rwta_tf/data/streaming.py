@@ -36,7 +36,9 @@ class Reader:
         for time, first in raw:
             more = min(_PIXELS_AT_ONCE // (first.shape[0] * first.shape[1]), 15)
             times, frames = zip((time, first), *itertools.islice(raw, more), strict=True)
-            yield from zip(times, self.shrink(np.stack(frames)[None])[0], strict=True)
+            # The last batch is filled up, because a new shape would be compiled anew.
+            stack = np.stack(frames + frames[-1:] * (more + 1 - len(frames)))
+            yield from zip(times, self.shrink(stack[None])[0], strict=False)
 
     def windows(self, video: Video, start: float = 0.0, end: float = np.inf) -> Iterator[Window]:
         """The windows of the frames from `start` up to `end`."""

@@ -23,9 +23,7 @@ class Examination(NamedTuple):
 
 
 def examine(model: VideoModel, data: Dataset) -> Examination:
-    # The clips are at the working size already, so their region must not be cut out again.
-    plain = weights.build(weights.settings_of(model) | {"region": None})
-    weights.assign(plain, weights.values(model))
+    plain = weights.for_working_size(model)
     length = model.window if isinstance(model, IBSC) else data.recipe.data.clip_length
     clips = data.held_out_clips(8 if isinstance(model, IBSC) else 48, length)
     if not clips:

@@ -62,7 +62,7 @@ class IBSC(VideoModel):
         weight_decay: Sequence[float] = (1e-3, 1e-3),
         solver: str = "convex",
         train_iterations: int = 15,
-        iterations: int = 200,
+        iterations: int = 60,
         tolerance: float = 0.01,
         encoder_steps: int = 10,
         grid: Sequence[int] = (4, 4),

@@ -17,7 +17,7 @@ model:
   weight_decay: [0.001, 0.001]
   solver: convex
   train_iterations: 15
-  iterations: 200
+  iterations: 60
   tolerance: 0.01
   encoder_steps: 10
   grid: [4, 4]

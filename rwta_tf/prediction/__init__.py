@@ -1,0 +1,1 @@
+"""Features and predictions for whole collections of videos."""

@@ -1,0 +1,53 @@
+import os
+import socket
+import tempfile
+from pathlib import Path
+
+import pytest
+
+# Set before TensorFlow loads, and inherited by the commands that tests start. The proxy is a
+# closed port on loopback, so nothing can reach a network by accident.
+_SCRATCH = tempfile.TemporaryDirectory(prefix="rwta-tests-")
+os.environ["RWTA_TF_CACHE"] = f"{_SCRATCH.name}/cache"
+os.environ["TFDS_DATA_DIR"] = f"{_SCRATCH.name}/tfds"
+for _name in ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"):
+    os.environ[_name] = "http://127.0.0.1:9"
+os.environ["no_proxy"] = os.environ["NO_PROXY"] = "localhost,127.0.0.1"
+os.environ["PYTHONPATH"] = os.pathsep.join(map(str, Path(__file__).absolute().parents[:2]))
+
+import support  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def only_loopback(monkeypatch):
+    """Fails any test in which Python looks up a host other than this one."""
+    asked, lookup = [], socket.getaddrinfo
+
+    def guarded(host, *args, **kwargs):
+        if host not in ("localhost", "127.0.0.1", "::1", None):
+            asked.append(host)
+            raise OSError("Tests have no network.")
+        return lookup(host, *args, **kwargs)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+    yield
+    assert not asked
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = os.environ.get("RWTA_TF_TEST_DATA")
+    if not folder:
+        pytest.skip("RWTA_TF_TEST_DATA is not set")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def videos(tmp_path_factory):
+    """Two class folders of four videos: stripes that are upright, and stripes that lie flat."""
+    root = tmp_path_factory.mktemp("videos")
+    for number in range(4):
+        support.write_video(root / "upright" / f"{number}.mkv", support.stripes(number))
+        flat = support.stripes(10 + number).swapaxes(1, 2)
+        support.write_video(root / "flat" / f"{number}.mkv", flat)
+    return root

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+import scipy.ndimage
+from support import noise, stripes
+from test_sparse_coding import paint
+
+from rwta_tf.compiling import compiled
+from rwta_tf.models import BSC, IBSC, Batch
+
+SMALL = {"features": 4, "transforms": 3, "kernel_size": 4, "sparsity": 1.0, "encoder_steps": 2}
+
+
+@pytest.fixture(scope="module")
+def model():
+    return IBSC(**SMALL, radius=2.0, iterations=200)
+
+
+@pytest.fixture(scope="module")
+def encode(model):
+    return compiled(model, model.encode_exact)
+
+
+def test_codes_obey_the_papers_constraints(model, encode):
+    codes = encode(stripes(0, 7, 13, 18)[None])
+    assert codes["r"].shape == (1, 2, 8, 10, 4)
+    assert codes["x"].shape == (1, 7, 8, 10, 4, 3)
+    assert codes["r"].min() == codes["x"].min() == 0
+    assert codes["x"].sum(axis=-1).max() == pytest.approx(2.0, abs=1e-5)
+    assert codes["duality_gap"].max() <= model.tolerance
+
+
+def test_the_reconstruction_is_drawn_from_the_codes(model, encode):
+    clip = stripes(1, 5, 12, 16)[None]
+    codes, seen = encode(clip), compiled(model, model.reconstruct)(clip)
+    expected = paint(model.filters(), codes["r"][0, ..., None] * codes["x"][0])
+    np.testing.assert_allclose(seen["reconstruction"][0], expected, atol=1e-4)
+
+
+def test_normalisation_matches_scipy(model):
+    clip = noise(1, 2, 40, 40, 1)
+    blur = lambda x: scipy.ndimage.gaussian_filter(x, (0, 0, 3, 3, 0), mode="constant")  # noqa: E731
+    detail = clip - blur(clip.astype(float)) / blur(np.ones(clip.shape))
+    np.testing.assert_allclose(model.normalize(clip), detail / np.sqrt(np.mean(detail**2)), atol=1e-4)
+
+
+@pytest.mark.parametrize("clip", [np.zeros((5, 9, 9, 1)), np.full((5, 9, 9, 3), 77), noise(1, 1, 1, 1)])
+def test_flat_clips_have_zero_codes(encode, clip):
+    codes = encode(clip.astype("uint8")[None])
+    assert not codes["r"].any() and not codes["x"].any()
+    assert np.isfinite(codes["duality_gap"]).all()
+
+
+def test_one_frame_is_coded_as_a_still_window(encode):
+    frame = stripes(2, 1, 12, 12)[None]
+    np.testing.assert_array_equal(encode(frame)["r"], encode(frame.repeat(5, axis=1))["r"])
+
+
+def test_codes_do_not_depend_on_the_batch(encode):
+    clips = np.stack([stripes(0, 5, 12, 12), noise(5, 12, 12, 3), np.zeros((5, 12, 12, 3), "uint8")])
+    np.testing.assert_allclose(encode(clips)["x"][:1], encode(clips[:1])["x"], atol=1e-5)
+
+
+def test_the_loss_is_equation_four():
+    settings = {"train_sparsity": (1.0, 1.0), "train_iterations": 300, "weight_decay": (0.1, 0.2)}
+    model = IBSC(**SMALL, **settings, radius=0.5, iterations=300, tolerance=1e-5)
+    clip = stripes(3, 5, 12, 12)[None, ..., :1]
+    codes = compiled(model, model.encode_exact)(clip)
+    error = model.normalize(clip)[0] - paint(model.filters(), codes["r"][0, ..., None] * codes["x"][0])
+    decay = 0.1 * np.sum(model.bilinear.G.numpy() ** 2) + 0.2 * np.sum(model.bilinear.U.numpy() ** 2)
+    gamma = 2 * 0.5 * 1.0
+    loss = compiled(model, lambda x: model.clip_losses(Batch(x)))(clip)["loss"]
+    expected = np.sum(error**2) + gamma * codes["r"].sum() + decay
+    assert loss[0] * clip.size == pytest.approx(expected, rel=1e-3)
+
+
+def test_the_fast_encoder_steps_aside_when_the_dictionary_changes():
+    model, clip = IBSC(**SMALL), stripes(0, 5, 12, 12)[None]
+    fast, exact = compiled(model, model.encode), compiled(model, model.encode_exact)
+    model.objectives()["encoder"].finish()
+    assert not model.objectives()["encoder"].needed()
+    assert not np.allclose(fast(clip)["r"], exact(clip)["r"], atol=1e-3)
+    model.bilinear.U.assign(model.bilinear.U + 0.05)
+    assert model.objectives()["encoder"].needed()
+    np.testing.assert_allclose(fast(clip)["r"], exact(clip)["r"], atol=1e-5)
+
+
+def test_bsc_shares_one_pose_between_features():
+    model = BSC(**SMALL, iterations=20)
+    codes = compiled(model, model.encode)(stripes(0, 5, 12, 12)[None])
+    both = (codes["r"][0, 0] > 0)[..., :2].all(axis=-1)
+    assert both.any()
+    x = codes["x"][0][:, both]
+    np.testing.assert_allclose(x[:, :, 0], x[:, :, 1], atol=1e-4)
