@@ -41,7 +41,9 @@ def evaluate(
     Returns:
         For each measure, for `"model"` and the controls, a `value` and its 95% interval.
     """
-    plan = job.plan(recipe, data=data, labels=labels, preset=preset, params_override=params_override)
+    plan = job.plan(
+        recipe, data=data, labels=labels, preset=preset, params_override=params_override
+    )
     if isinstance(extractor, VideoModel):
         untrained = weights.build(weights.settings_of(extractor) | {"class_names": None})
         features = {"model": extractors.of_model(extractor, use_head=False)}

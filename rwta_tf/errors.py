@@ -3,4 +3,3 @@
 
 class UserError(ValueError):
     """Bad input. The message names the cause and the remedy; commands print it and exit."""
-

@@ -143,7 +143,10 @@ class Experiment:
         if chief and (job.trains or record is None):
             entry = {"data": _absolute(job.data), "labels": _absolute(job.labels)}
             entry |= {"init_from": job.init_from}
-            run.write(self.recipe, entry | {"class_names": model.class_names, "fingerprints": fingerprints})
+            run.write(
+                self.recipe,
+                entry | {"class_names": model.class_names, "fingerprints": fingerprints},
+            )
         if chief and not kept:
             if start is not None and start.class_names and not model.class_names:
                 self._save_readout(start)
@@ -234,4 +237,8 @@ class Experiment:
 
 
 def _absolute(source: str | None) -> str | None:
-    return os.path.abspath(source) if source and source != "folders" and os.path.exists(source) else source
+    return (
+        os.path.abspath(source)
+        if source and source != "folders" and os.path.exists(source)
+        else source
+    )

@@ -65,5 +65,7 @@ def load(model: str | os.PathLike[str], load_weights: bool = True) -> VideoModel
             arrays = {n: np.asarray(reader.get_tensor(key.format(n))) for n in manifest["weights"]}
             weights.assign(result, arrays)
     except (tf.errors.OpError, OSError, IndexError, RuntimeError) as error:
-        raise UserError(f"The export {path} is damaged ({error}). Copy or export it again.") from None
+        raise UserError(
+            f"The export {path} is damaged ({error}). Copy or export it again."
+        ) from None
     return result

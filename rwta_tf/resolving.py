@@ -106,7 +106,9 @@ def validate(settings: dict[str, Any], origin: str) -> Recipe:
 
 def no_such_model(name: str) -> UserError:
     if not name:
-        return UserError(f"Pass --model: a recipe file or one of {', '.join(catalog.list_models())}.")
+        return UserError(
+            f"Pass --model: a recipe file or one of {', '.join(catalog.list_models())}."
+        )
     return _unknown("model or recipe file", name, catalog.list_models())
 
 

@@ -89,7 +89,9 @@ def move_folder(source: str, target: str) -> None:
         return
     import tensorflow as tf
 
-    found = [os.path.join(root, name) for root, _, names in tf.io.gfile.walk(source) for name in names]
+    found = [
+        os.path.join(root, name) for root, _, names in tf.io.gfile.walk(source) for name in names
+    ]
     for path in sorted(found, key=lambda path: path.endswith("saved_model.pb")):
         write(target + path.removeprefix(source), read(path))
     tf.io.gfile.rmtree(source)

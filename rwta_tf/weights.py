@@ -36,7 +36,9 @@ def build(settings: Mapping[str, Any], seed: int = 0, policy: str = "float32") -
 
 def settings_of(model: VideoModel) -> dict[str, Any]:
     """What `build` needs to make this model again."""
-    config = {k: v for k, v in model.get_config().items() if k not in ("name", "trainable", "dtype")}
+    config = {
+        k: v for k, v in model.get_config().items() if k not in ("name", "trainable", "dtype")
+    }
     return {"class": keras.saving.get_registered_name(type(model)), **config}
 
 

@@ -83,7 +83,9 @@ if __name__ == "__main__":
     for golden in ALL:
         loaded = keras.saving.load_model(f"{folder}/{golden}.keras")
         result = loaded.predict_on_batch(inputs(golden))
-        np.testing.assert_allclose(result, np.load(f"{folder}/{golden}.npy"), 1e-3, 2e-3, err_msg=golden)
+        np.testing.assert_allclose(
+            result, np.load(f"{folder}/{golden}.npy"), 1e-3, 2e-3, err_msg=golden
+        )
         history = losses_of_fit(loaded, golden) if learn else None
         assert history is None or history[-1] < history[0], (golden, history)
         print(golden)

@@ -55,7 +55,12 @@ def command(*flags, module="train"):
 
 def run(arguments, cwd=None, **environment):
     return subprocess.run(
-        arguments, cwd=cwd, env=os.environ | environment, capture_output=True, text=True, timeout=400
+        arguments,
+        cwd=cwd,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=400,
     )
 
 

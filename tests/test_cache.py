@@ -48,7 +48,9 @@ def test_a_changed_added_or_cleared_video_is_decoded_again(tmp_path):
 
 
 def test_the_budget_is_spread_over_all_videos_and_their_length(tmp_path):
-    clock = np.broadcast_to((np.arange(2000) // 8).astype("uint8")[:, None, None, None], (2000, 16, 16, 3))
+    clock = np.broadcast_to(
+        (np.arange(2000) // 8).astype("uint8")[:, None, None, None], (2000, 16, 16, 3)
+    )
     for name in "abc":
         write_video(tmp_path / f"{name}.mkv", clock, rate=5)
     index = index_of(tmp_path, megabytes=12 * 16 * 20_000 / 1e6)
@@ -83,16 +85,24 @@ def test_rare_action_is_favoured_by_default_and_lost_with_the_papers_rule(fixed_
 
 
 def test_workers_read_their_own_rows_and_resume_anywhere(fixed_camera):
-    sampler, stage = samplers.ChunkSampler(fixed_camera, Data(crop=8)), Stage(steps=10**9, batch_size=4)
+    sampler, stage = (
+        samplers.ChunkSampler(fixed_camera, Data(crop=8)),
+        Stage(steps=10**9, batch_size=4),
+    )
 
     def read(first_step, count, workers=1, worker=0):
         context = tf.distribute.InputContext(workers, worker, workers)
-        return [b.clips.numpy() for b in step.batches(sampler, 7, stage, first_step, context).take(count)]
+        return [
+            b.clips.numpy()
+            for b in step.batches(sampler, 7, stage, first_step, context).take(count)
+        ]
 
     late = 10**8
     first, second = read(late, 2)
     assert not np.array_equal(first, second)
-    np.testing.assert_array_equal(np.concatenate([read(late + 1, 1, 2, w)[0] for w in (0, 1)]), second)
+    np.testing.assert_array_equal(
+        np.concatenate([read(late + 1, 1, 2, w)[0] for w in (0, 1)]), second
+    )
 
 
 def test_the_input_pipeline_holds_no_python(fixed_camera):
@@ -102,7 +112,9 @@ def test_the_input_pipeline_holds_no_python(fixed_camera):
     assert dataset.element_spec.clips.shape == (4, 5, 8, 8, 3)
 
 
-@pytest.mark.parametrize(("shape", "message"), [((4, 32, 32), "5 frames in a row"), ((9, 8, 8), "crop=8")])
+@pytest.mark.parametrize(
+    ("shape", "message"), [((4, 32, 32), "5 frames in a row"), ((9, 8, 8), "crop=8")]
+)
 def test_videos_too_short_or_small_get_a_remedy(tmp_path, shape, message):
     index = index_of(write_video(tmp_path / "a.mkv", stripes(0, *shape)))
     with pytest.raises(UserError, match=message):
@@ -112,5 +124,7 @@ def test_videos_too_short_or_small_get_a_remedy(tmp_path, shape, message):
 def test_held_out_frames_are_never_trained_on(tmp_path):
     clock = np.broadcast_to(np.arange(160, dtype="uint8")[:, None, None, None], (160, 16, 16, 3))
     np.save(tmp_path / "a.npy", clock)
-    data = VideoData(resolving.resolve("rwta_youtube", (), ["data.crop=8"]), str(tmp_path), None, MODEL)
+    data = VideoData(
+        resolving.resolve("rwta_youtube", (), ["data.crop=8"]), str(tmp_path), None, MODEL
+    )
     assert data.sampler().sample(0, 300).max() < np.min(data.held_out_clips(4, 5)) < 160

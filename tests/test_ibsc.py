@@ -40,10 +40,14 @@ def test_normalisation_matches_scipy(model):
     clip = noise(1, 2, 40, 40, 1)
     blur = lambda x: scipy.ndimage.gaussian_filter(x, (0, 0, 3, 3, 0), mode="constant")  # noqa: E731
     detail = clip - blur(clip.astype(float)) / blur(np.ones(clip.shape))
-    np.testing.assert_allclose(model.normalize(clip), detail / np.sqrt(np.mean(detail**2)), atol=1e-4)
+    np.testing.assert_allclose(
+        model.normalize(clip), detail / np.sqrt(np.mean(detail**2)), atol=1e-4
+    )
 
 
-@pytest.mark.parametrize("clip", [np.zeros((5, 9, 9, 1)), np.full((5, 9, 9, 3), 77), noise(1, 1, 1, 1)])
+@pytest.mark.parametrize(
+    "clip", [np.zeros((5, 9, 9, 1)), np.full((5, 9, 9, 3), 77), noise(1, 1, 1, 1)]
+)
 def test_flat_clips_have_zero_codes(encode, clip):
     codes = encode(clip.astype("uint8")[None])
     assert not codes["r"].any() and not codes["x"].any()
@@ -56,7 +60,9 @@ def test_one_frame_is_coded_as_a_still_window(encode):
 
 
 def test_codes_do_not_depend_on_the_batch(encode):
-    clips = np.stack([stripes(0, 5, 12, 12), noise(5, 12, 12, 3), np.zeros((5, 12, 12, 3), "uint8")])
+    clips = np.stack(
+        [stripes(0, 5, 12, 12), noise(5, 12, 12, 3), np.zeros((5, 12, 12, 3), "uint8")]
+    )
     np.testing.assert_allclose(encode(clips)["x"][:1], encode(clips[:1])["x"], atol=1e-5)
 
 
@@ -65,8 +71,12 @@ def test_the_loss_is_equation_four():
     model = IBSC(**SMALL, **settings, radius=0.5, iterations=300, tolerance=1e-5)
     clip = stripes(3, 5, 12, 12)[None, ..., :1]
     codes = compiled(model, model.encode_exact)(clip)
-    error = model.normalize(clip)[0] - paint(model.filters(), codes["r"][0, ..., None] * codes["x"][0])
-    decay = 0.1 * np.sum(model.bilinear.G.numpy() ** 2) + 0.2 * np.sum(model.bilinear.U.numpy() ** 2)
+    error = model.normalize(clip)[0] - paint(
+        model.filters(), codes["r"][0, ..., None] * codes["x"][0]
+    )
+    decay = 0.1 * np.sum(model.bilinear.G.numpy() ** 2) + 0.2 * np.sum(
+        model.bilinear.U.numpy() ** 2
+    )
     gamma = 2 * 0.5 * 1.0
     loss = compiled(model, lambda x: model.clip_losses(Batch(x)))(clip)["loss"]
     expected = np.sum(error**2) + gamma * codes["r"].sum() + decay

@@ -69,7 +69,9 @@ def test_groups_videos_and_copies_are_never_split():
     assert groups[0] == groups[1] == groups[2] != groups[3] == groups[4]
 
 
-@pytest.mark.parametrize(("names", "message"), [("aaaa", "needs two classes"), ("aaab", "'b' occurs in one")])
+@pytest.mark.parametrize(
+    ("names", "message"), [("aaaa", "needs two classes"), ("aaab", "'b' occurs in one")]
+)
 def test_labels_that_cannot_be_scored_are_refused(names, message):
     with pytest.raises(UserError, match=message):
         video_protocol.check(list(map(labels.Span, VIDEOS, names)))

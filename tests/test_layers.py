@@ -18,7 +18,10 @@ RNG = np.random.default_rng(0)
 def correlate(image, kernel):
     return np.stack(
         [
-            sum(scipy.signal.correlate2d(image[..., i], kernel[..., i, o], "same") for i in range(kernel.shape[2]))
+            sum(
+                scipy.signal.correlate2d(image[..., i], kernel[..., i, o], "same")
+                for i in range(kernel.shape[2])
+            )
             for o in range(kernel.shape[3])
         ],
         axis=-1,
@@ -33,7 +36,12 @@ def test_conv_rnn_follows_equation_six(limit):
     cell, h = layer.cell, state[0]
     for x, output in zip(clip[0], outputs[0], strict=True):
         if limit:
-            h = h * np.minimum(limit * np.sqrt((x**2).mean(-1) / ((h**2).mean(-1) + 1e-12)), 1)[..., None]
+            h = (
+                h
+                * np.minimum(limit * np.sqrt((x**2).mean(-1) / ((h**2).mean(-1) + 1e-12)), 1)[
+                    ..., None
+                ]
+            )
         h = correlate(x, cell.kernel.numpy()) + correlate(h, cell.recurrent_kernel.numpy())
         h = h.clip(0)
         np.testing.assert_allclose(output, h, atol=2e-3)
@@ -109,14 +117,19 @@ def test_regions_have_a_winner_each():
     maps = -RNG.random((1, 5, 7, 2), "float32") - 1
     result = np.array(layers.WinnerTakeAll(region=4)(maps))
     assert np.count_nonzero(result) == 8
-    np.testing.assert_array_equal(result[:, 4:, 4:].sum(axis=(1, 2)), maps[:, 4:, 4:].max(axis=(1, 2)))
+    np.testing.assert_array_equal(
+        result[:, 4:, 4:].sum(axis=(1, 2)), maps[:, 4:, 4:].max(axis=(1, 2))
+    )
 
 
 def test_zca_flattens_the_spectrum_as_its_formula_says():
     smooth = scipy.ndimage.gaussian_filter(RNG.normal(size=(60, 1, 40, 40, 1)), (0, 0, 1, 1, 0)) * 3
     layer = layers.ZCA(9, epsilon=0.1)
     layer.adapt(smooth + 0.5)
-    before, after = (np.fft.fft2(x[:, 0, 4:-4, 4:-4, 0], norm="ortho") for x in (smooth, np.array(layer(smooth + 0.5))))
+    before, after = (
+        np.fft.fft2(x[:, 0, 4:-4, 4:-4, 0], norm="ortho")
+        for x in (smooth, np.array(layer(smooth + 0.5)))
+    )
     power, whitened = (np.mean(abs(x[:, 2:8, 2:8]) ** 2, axis=0) for x in (before, after))
     assert np.mean(whitened) == pytest.approx(np.mean(power / (power + 0.1)), rel=0.1)
 

@@ -67,7 +67,9 @@ def test_a_split_batch_gives_the_same_gradient(cls):
     model = small(cls)
     batch = Batch(tf.constant(noise(6, 3, 8, 8, 3)), tf.zeros(6, "int32"))
     whole, split = (
-        step.gradients(model, model.objectives()["unsupervised"], batch, Stage(batch_size=6, micro_batch=n))
+        step.gradients(
+            model, model.objectives()["unsupervised"], batch, Stage(batch_size=6, micro_batch=n)
+        )
         for n in (6, 2)
     )
     for a, b in zip(tf.nest.flatten(whole), tf.nest.flatten(split), strict=True):

@@ -18,12 +18,17 @@ from rwta_tf.errors import UserError
 def run(usage: str, values: flags.FlagValues, main: Callable[[list[str]], None]) -> NoReturn:
     """Parses the command line into `values` and calls `main` with the positional arguments."""
     if {"-h", "--help", "--helpfull", "--helpshort"} & set(sys.argv):
-        print(usage.strip(), values.get_help().partition(":\n")[2].partition("\nabsl")[0], sep="\n\n")
+        print(
+            usage.strip(), values.get_help().partition(":\n")[2].partition("\nabsl")[0], sep="\n\n"
+        )
         sys.exit(0)
     try:
         main(values(sys.argv)[1:])
     except flags.UnrecognizedFlagError as error:
-        guess = "".join(f" Did you mean --{f}?" for f in difflib.get_close_matches(error.flagname, list(values), 1))
+        guess = "".join(
+            f" Did you mean --{f}?"
+            for f in difflib.get_close_matches(error.flagname, list(values), 1)
+        )
         _fail(f"There is no flag --{error.flagname}.{guess} See --help.", 2)
     except flags.Error as error:
         _fail(f"{error}. See --help.", 2)

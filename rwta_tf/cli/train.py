@@ -32,7 +32,9 @@ flags.DEFINE_string(
 )
 flags.DEFINE_list("preset", [], "Presets of the recipe, such as `paper`.", **_ON)
 flags.DEFINE_multi_string("params_override", [], "Recipe settings, as a.b=1,c=[2,3].", **_ON)
-flags.DEFINE_enum("export_target", "cpu", job.EXPORT_TARGETS, "What the export is tuned for.", **_ON)
+flags.DEFINE_enum(
+    "export_target", "cpu", job.EXPORT_TARGETS, "What the export is tuned for.", **_ON
+)
 flags.DEFINE_string(
     "distribution_strategy", "mirrored", f"One of {', '.join(job.STRATEGIES)}.", **_ON
 )

@@ -37,4 +37,6 @@ def scan(images: Tensor, length: int) -> Tensor:
         raise UserError(f"Scanning needs a data.clip_length of 4, 9, 16, ...; got {length}.")
     height, width = images.shape[1] // 2, images.shape[2] // 2
     tops, lefts = (np.linspace(0, size, stops).round().astype(int) for size in (height, width))
-    return ops.stack([images[:, y : y + height, x : x + width] for x in lefts for y in tops], axis=1)
+    return ops.stack(
+        [images[:, y : y + height, x : x + width] for x in lefts for y in tops], axis=1
+    )

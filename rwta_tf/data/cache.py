@@ -64,13 +64,17 @@ class Cache:
 
     def _shares(self, extents: dict[Video, Extent]) -> dict[Video, int | None]:
         """How many chunks each video may have; `None` for all. Short videos leave more to others."""
-        rank = dict(zip(extents, np.random.default_rng(self.seed).random(len(extents)), strict=True))
+        rank = dict(
+            zip(extents, np.random.default_rng(self.seed).random(len(extents)), strict=True)
+        )
         frame_bytes, chunks = {}, {}
         for video, extent in extents.items():
             rows, cols = self.model.working_size.output_size(extent.height, extent.width)
             # Small frames count as larger ones, which bounds the time that decoding takes.
             frame_bytes[video] = max(rows * cols * self.model.channels, 20_000)
-            chunks[video] = extent.seconds * (self.model.frame_rate or extent.rate) / self.chunk_length
+            chunks[video] = (
+                extent.seconds * (self.model.frame_rate or extent.rate) / self.chunk_length
+            )
         left, shares = self.megabytes * 1e6, {}
         order = sorted(extents, key=lambda video: (chunks[video] * frame_bytes[video], rank[video]))
         for position, video in enumerate(order):

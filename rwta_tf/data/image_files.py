@@ -62,7 +62,9 @@ def _still_arrays(path: Path) -> Iterator[tuple[str, np.ndarray]]:
         return
     for name, content in _members(path, r"idx[13][-.]ubyte(\.gz)?|_batch(_\d)?\.bin"):
         split = "test" if name.startswith(("t10k", "test")) else "train"
-        data = np.frombuffer(gzip.decompress(content) if name.endswith(".gz") else content, np.uint8)
+        data = np.frombuffer(
+            gzip.decompress(content) if name.endswith(".gz") else content, np.uint8
+        )
         if name.endswith(".bin"):
             records = data.reshape(-1, 1 + 3 * 32 * 32)
             yield f"x_{split}", records[:, 1:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1)
@@ -94,7 +96,9 @@ def turntable(source: str) -> np.ndarray:
             views[number, angle] = np.asarray(PIL.Image.open(io.BytesIO(content)).convert("RGB"))
     objects, angles = ({key[axis] for key in views} for axis in (0, 1))
     if not views or len(views) != len(objects) * len(angles):
-        raise UserError(f"{source} should hold obj1__0.png, obj1__5.png, ...: every object's views.")
+        raise UserError(
+            f"{source} should hold obj1__0.png, obj1__5.png, ...: every object's views."
+        )
     return np.array([[views[o, angle] for angle in sorted(angles)] for o in sorted(objects)])
 
 

@@ -86,7 +86,9 @@ def _from_csv(path: str, videos: Sequence[Video]) -> Iterator[Span]:
         end = _seconds(row.get("end"), where)
         if end is not None and end <= start:
             raise UserError(f"{where}: the end, {row['end']}, is not after the start.")
-        label = spelling.setdefault(_plain(row["label"]), unicodedata.normalize("NFC", row["label"]))
+        label = spelling.setdefault(
+            _plain(row["label"]), unicodedata.normalize("NFC", row["label"])
+        )
         key = (video, start, end or math.inf)
         if key not in seen:
             yield Span(video, label, *key[1:], _plain(row.get("group", "")))
@@ -98,7 +100,9 @@ def _rows(path: str) -> Iterator[tuple[int, dict[str, str]]]:
     encodings = ["utf_8", "utf_16", "cp1252"]
     text = str(charset_normalizer.from_path(path, cp_isolation=encodings, threshold=1).best() or "")
     for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(
+            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
+        )
         for cells in reader:
             names = [_COLUMNS.get(re.sub(r"\(.*\)|[^a-z]", "", cell.lower())) for cell in cells]
             if "file" in names and "label" in names:

@@ -25,7 +25,9 @@ class Sampler(abc.ABC):
         if keras.backend.backend() == "tensorflow":
             import tensorflow as tf
 
-            draws = tf.random.stateless_uniform((size, 4), [tf.cast(n, "int64") for n in (seed, step)])
+            draws = tf.random.stateless_uniform(
+                (size, 4), [tf.cast(n, "int64") for n in (seed, step)]
+            )
         else:
             draws = np.random.default_rng([seed, step]).random((size, 4), "float32")
         return self._clips(ops.take(draws, first + ops.arange(count or size), axis=0))

@@ -69,7 +69,9 @@ class Stills(SmallData):
         super().__init__(recipe, model)
         settings = recipe.data
         if settings.clip_length != model.window:
-            raise UserError("An animated still is one window: make data.clip_length = model.window.")
+            raise UserError(
+                "An animated still is one window: make data.clip_length = model.window."
+            )
         (x, y), (x_test, y_test), names = image_files.stills(source)
         if settings.validation >= len(y):
             raise UserError(f"data.validation must be less than the {len(y)} training images.")
@@ -83,7 +85,9 @@ class Stills(SmallData):
         items = Items(np.arange(len(labels)), labels, np.arange(len(labels)))
         self.unlabelled = self.train = items[: len(y)]
         self.test = items[len(y) :]
-        self.description = f"{len(y)} training and {len(y_test)} {'validation' if held else 'test'} images"
+        self.description = (
+            f"{len(y)} training and {len(y_test)} {'validation' if held else 'test'} images"
+        )
 
     def to_clips(self, frames: Tensor) -> Tensor:
         settings = self.recipe.data

@@ -128,7 +128,9 @@ class VideoFile(Video):
                     # AVI and raw streams have no times, or give them in decoding order.
                     following = start if time is None else time + 1 / rate
                     stamped = None if frame.pts is None else float(frame.pts * base) - origin
-                    untimed = stamped is None or (time is not None and container.format.name == "avi")
+                    untimed = stamped is None or (
+                        time is not None and container.format.name == "avi"
+                    )
                     if time is None and not start:
                         time, origin = 0.0, origin + (stamped or 0.0)
                     else:

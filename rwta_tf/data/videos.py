@@ -23,7 +23,9 @@ class VideoData:
     cached frames, and 64 chunks at most. The model still learns from the start of every video.
     """
 
-    def __init__(self, recipe: Recipe, source: str | None, label_source: str | None, model: VideoModel) -> None:
+    def __init__(
+        self, recipe: Recipe, source: str | None, label_source: str | None, model: VideoModel
+    ) -> None:
         self.recipe, self.reader = recipe, Reader(model)
         self.videos = sources.embedded_sample() if source is None else sources.find_videos(source)
         pattern = recipe.data.group_pattern

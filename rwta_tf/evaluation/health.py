@@ -34,7 +34,9 @@ def examine(model: VideoModel, data: Dataset) -> Examination:
         diagnostics = {"held out": probe.measure(clips)}
         if isinstance(data, VideoData) and (yardstick := ibsc_health.yardstick(plain, data)):
             diagnostics = {"yardstick": probe.measure(yardstick)} | diagnostics
-        return Examination(diagnostics, lambda frames: ibsc_figures.draw(probe, probe.filters, clips, frames))
+        return Examination(
+            diagnostics, lambda frames: ibsc_figures.draw(probe, probe.filters, clips, frames)
+        )
     if isinstance(plain, RWTA):
         inspect = compiled(plain, plain.inspect)
         measures = rwta_health.measure((inspect(clip[None]) for clip in clips), plain.recurrent)

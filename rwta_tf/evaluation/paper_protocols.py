@@ -28,7 +28,9 @@ def _samples(features: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> re
     return readouts.Samples(features, labels, groups, np.arange(len(labels)))
 
 
-def _svm(samples: readouts.Samples, data: SmallData, settings: Evaluation) -> readouts.FittedReadout:
+def _svm(
+    samples: readouts.Samples, data: SmallData, settings: Evaluation
+) -> readouts.FittedReadout:
     steps = readouts.reduction(samples.features, settings.components)
     return readouts.fit(samples, len(data.class_names), steps)
 

@@ -92,7 +92,9 @@ def reduction(features: np.ndarray, components: int) -> list[Any]:
         return [scaler, pca.fit(scaler.transform(rows))]
 
 
-def slow_reduction(features: np.ndarray, sequence: np.ndarray, components: int, slow: int) -> list[Any]:
+def slow_reduction(
+    features: np.ndarray, sequence: np.ndarray, components: int, slow: int
+) -> list[Any]:
     """`reduction`, then the slowest directions of unlabelled sequences."""
     steps = reduction(features, components)
     reduced = make_pipeline(*steps).transform(features)
@@ -102,8 +104,12 @@ def slow_reduction(features: np.ndarray, sequence: np.ndarray, components: int, 
 
 def fit(samples: Samples, classes: int, steps: Sequence[Any]) -> FittedReadout:
     """Fits the SVM behind the fitted, linear `steps`."""
-    reduced = dataclasses.replace(samples, features=make_pipeline(*steps).transform(samples.features))
-    penalty, temperature = _select(reduced[:: -(-len(samples.labels) // _MOST_FOR_SELECTION)], classes)
+    reduced = dataclasses.replace(
+        samples, features=make_pipeline(*steps).transform(samples.features)
+    )
+    penalty, temperature = _select(
+        reduced[:: -(-len(samples.labels) // _MOST_FOR_SELECTION)], classes
+    )
     return FittedReadout(make_pipeline(*steps, _svm(reduced, penalty)), temperature, classes)
 
 

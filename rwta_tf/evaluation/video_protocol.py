@@ -74,7 +74,9 @@ def _windows(data: VideoData, span: Span, most: int) -> np.ndarray:
     return np.stack([window.frames for window in chosen])
 
 
-def run(data: VideoData, extractors: Mapping[str, Extractor], settings: Evaluation) -> dict[str, Outcome]:
+def run(
+    data: VideoData, extractors: Mapping[str, Extractor], settings: Evaluation
+) -> dict[str, Outcome]:
     """Decodes the labelled parts once for all extractors, then scores each."""
     by_video = collections.defaultdict(list)
     for span in data.spans:

@@ -71,6 +71,8 @@ def _header_size(item: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
     file, is_png = item
     return tf.cond(
         is_png,
-        lambda: tf.io.decode_raw(tf.strings.substr(file, 16, 8), tf.int32, little_endian=False)[::-1],
+        lambda: tf.io.decode_raw(tf.strings.substr(file, 16, 8), tf.int32, little_endian=False)[
+            ::-1
+        ],
         lambda: tf.io.extract_jpeg_shape(file)[:2],
     )

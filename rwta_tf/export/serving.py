@@ -25,7 +25,9 @@ def models_config(names: Iterable[str]) -> str:
     return str(text_format.MessageToString(config))
 
 
-def write_warmup(folder: str, model: VideoModel, signatures: Mapping[str, Any], limits: Limits) -> None:
+def write_warmup(
+    folder: str, model: VideoModel, signatures: Mapping[str, Any], limits: Limits
+) -> None:
     with tf.io.TFRecordWriter(f"{folder}/{WARMUP}") as writer:
         for log in _requests(model, signatures, limits):
             writer.write(log.SerializeToString())

@@ -18,7 +18,7 @@ class LearnedSolver(keras.layers.Layer):
     """
 
     # Adam moves every weight about equally; these set how far that is for each kind.
-    _ANALYSIS_SCALE, _DUAL_SCALE, _SCALAR_SCALE = 0.1, 0.2, 2.0
+    _ANALYSIS_SCALE, _DUAL_SCALE, _SCALAR_SCALE = 0.1, 0.05, 2.0
 
     def __init__(self, steps: int, filter_shape: tuple[int, ...], **kwargs: Any) -> None:
         super().__init__(dtype="float32", **kwargs)
@@ -33,14 +33,15 @@ class LearnedSolver(keras.layers.Layer):
         self.dual = zeros("dual", steps + 1, pixels // 4, pixels // 4)
         self.step = zeros("step", steps + 1)
         self.budget = zeros("budget", steps, features, 1, 1)
-        self.extrapolation = zeros("extrapolation", steps)
+        self.damping = zeros("damping", steps + 1)
+        self.momenta = zeros("momenta", steps, 2)
         self.fitted_filters = zeros("fitted_filters", *filter_shape)
         self.fitted_sparsity = zeros("fitted_sparsity")
         self.built = True
 
     @property
     def corrections(self) -> list[keras.Variable]:
-        return [self.analysis, self.dual, self.step, self.budget, self.extrapolation]
+        return [self.analysis, self.dual, self.step, self.budget, self.damping, self.momenta]
 
     def remember(self, filters: Tensor, sparsity: float) -> None:
         self.fitted_filters.assign(filters)
@@ -56,7 +57,8 @@ class LearnedSolver(keras.layers.Layer):
         steps = convex.STEP_TIMES_SPARSITY / sparsity * ops.exp(self._SCALAR_SCALE * self.step)
 
         def dual_step(k: int) -> Tensor:
-            return convex.whitener(dictionary, steps[k]) + self._DUAL_SCALE * self.dual[k]
+            damping = steps[k] * ops.exp(self._SCALAR_SCALE * self.damping[k])
+            return convex.whitener(dictionary, damping) + self._DUAL_SCALE * self.dual[k]
 
         state = convex.start(dictionary, blocks, dual_step(0))
         for k in range(self.steps):
@@ -67,6 +69,7 @@ class LearnedSolver(keras.layers.Layer):
                 analysis=steps[k] * (dictionary.analysis + self._ANALYSIS_SCALE * self.analysis[k]),
                 budget=steps[k] * sparsity * ops.exp(self._SCALAR_SCALE * self.budget[k]),
                 dual_step=dual_step(k + 1),
-                extrapolation=1.0 + self._SCALAR_SCALE * self.extrapolation[k],
+                relaxation=convex.RELAXATION + self._SCALAR_SCALE * self.momenta[k, 0],
+                extrapolation=1.0 + self._SCALAR_SCALE * self.momenta[k, 1],
             )
         return state.codes

@@ -131,4 +131,6 @@ class Problem(NamedTuple):
         if before is not None:
             surprise = now.states - ops.matmul(before.states, self.transition)
             terms.append(layer.slowness * ops.abs(surprise))
-        return sum(ops.sum(term, axis=(1, 2, 3)) for term in terms) / ops.cast(rows * cols, "float32")
+        return sum(ops.sum(term, axis=(1, 2, 3)) for term in terms) / ops.cast(
+            rows * cols, "float32"
+        )

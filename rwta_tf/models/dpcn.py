@@ -68,7 +68,9 @@ class DPCN(VideoModel):
     def adapt(self, clips: Tensor) -> None:
         self.zca.adapt(ops.cast(clips, "float32") / 127.5 - 1.0)
 
-    def _infer(self, clips: Tensor, depth: int, top_down: bool) -> list[tuple[Tensor, list[Belief]]]:
+    def _infer(
+        self, clips: Tensor, depth: int, top_down: bool
+    ) -> list[tuple[Tensor, list[Belief]]]:
         """Each frame, with what the lowest `depth` layers make of it."""
         frames = self.contrast * self.zca(ops.cast(clips, "float32") / 127.5 - 1.0)
         problems = [level.prepared(frozen=True) for level in self.levels[:depth]]
@@ -89,7 +91,9 @@ class DPCN(VideoModel):
         problem = self.levels[level].prepared(frozen=False)
         energies, before = [], None
         for frame, beliefs in self._infer(batch.clips, level + 1, top_down=False):
-            energies.append(problem.energy(beliefs[0].causes if level else frame, beliefs[-1], before))
+            energies.append(
+                problem.energy(beliefs[0].causes if level else frame, beliefs[-1], before)
+            )
             before = beliefs[-1] if self.context else None
         active = ops.mean(ops.sign(beliefs[-1].causes), axis=(1, 2, 3))
         return {"loss": pooling.mean_of(energies), "active causes": active}
@@ -102,7 +106,9 @@ class DPCN(VideoModel):
 
     def window_features(self, windows: Tensor) -> Tensor:
         _, beliefs = self._infer(windows if self.context else windows[:, -1:], 2, self.context)[-1]
-        parts = (pooling.on_grid(b.causes, grid) for b, grid in zip(beliefs, self.grids, strict=True))
+        parts = (
+            pooling.on_grid(b.causes, grid) for b, grid in zip(beliefs, self.grids, strict=True)
+        )
         return ops.concatenate(list(parts), axis=-1)
 
     def clips_at_once(self, time: int, height: Size, width: Size) -> Size:

@@ -63,7 +63,7 @@ class IBSC(VideoModel):
         solver: str = "convex",
         train_iterations: int = 15,
         iterations: int = 60,
-        tolerance: float = 0.01,
+        tolerance: float = 0.02,
         encoder_steps: int = 10,
         grid: Sequence[int] = (4, 4),
         **kwargs: Any,
@@ -217,7 +217,9 @@ class IBSC(VideoModel):
 
         shapes = [whole[n] if n in whole else (self.window, *framewise[n]) for n in names]
         results = {}
-        for name, value in zip(names, in_groups(one_window, batch * count, 1, *shapes), strict=True):
+        for name, value in zip(
+            names, in_groups(one_window, batch * count, 1, *shapes), strict=True
+        ):
             if name in whole:
                 results[name] = ops.reshape(value, (batch, count, *whole[name]))
             else:

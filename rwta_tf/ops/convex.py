@@ -6,7 +6,7 @@ inference in eq. 4 of the paper is exactly
     minimise  ½ ‖I − D z‖² + λ Σ_{feature, site} max_t Σ_j z_tj   over z ≥ 0,   λ = γ / 2ρ.
 
 The filters overlap strongly, which makes gradient methods crawl. The solver is therefore the
-primal-dual method of Chambolle and Pock (2011) with the dual step whitened within each block.
+relaxed primal-dual method of Chambolle and Pock (2011), its dual step whitened within each block.
 Tensors use the layout of `rwta_tf.ops.dictionary`.
 """
 
@@ -18,16 +18,18 @@ from rwta_tf.ops.dictionary import Dictionary
 from rwta_tf.ops.shapes import Tensor
 
 # The primal step times λ, for clips of unit variance. From 0.4 to 0.9 does about as well.
-STEP_TIMES_SPARSITY = 0.65
-# D Dᵀ is at most 4 times its diagonal block, and the method allows steps 4/3 of the textbook size.
-_OVERLAP = 3.0
+STEP_TIMES_SPARSITY = 0.6
+# D Dᵀ is at most 4 times its diagonal block. Taking it for `_OVERLAP` times that is stable for
+# any filters while RELAXATION ≤ _OVERLAP − 2, and this pair converges fastest.
+RELAXATION, _OVERLAP = 1.5, 3.5
 _STEPS_PER_CHECK = 10
 
 
 class State(NamedTuple):
-    codes: Tensor
+    codes: Tensor  # z, sparse and feasible.
+    point: Tensor  # z, overshot by the relaxation.
     dual: Tensor  # Tends to the residual I − D z.
-    explained: Tensor  # D z
+    explained: Tensor  # D `point`
     thresholds: Tensor
 
 
@@ -58,7 +60,7 @@ def whitener(dictionary: Dictionary, step: Tensor) -> Tensor:
 
 def start(dictionary: Dictionary, blocks: Tensor, dual_step: Tensor) -> State:
     codes, thresholds = ops.zeros(dictionary.code_shape), ops.zeros(dictionary.code_shape[1:])
-    return State(codes, dictionary.mix(dual_step, blocks), ops.zeros_like(blocks), thresholds)
+    return State(codes, codes, dictionary.mix(dual_step, blocks), 0.0 * blocks, thresholds)
 
 
 def advance(
@@ -68,15 +70,21 @@ def advance(
     analysis: Tensor,
     budget: Tensor,
     dual_step: Tensor,
+    relaxation: Tensor = RELAXATION,
     extrapolation: Tensor = 1.0,
 ) -> State:
     """One iteration. The solver repeats it with fixed arguments; the fast encoder learns them."""
-    values = state.codes + dictionary.analyze(state.dual, analysis)
+    values = state.point + dictionary.analyze(state.dual, analysis)
     codes, thresholds = shrink(values, budget, state.thresholds)
     explained = dictionary.synthesize(codes)
     ahead = explained + extrapolation * (explained - state.explained)
-    dual = state.dual + dictionary.mix(dual_step, blocks - ahead - state.dual)
-    return State(codes, dual, explained, thresholds)
+    return State(
+        codes,
+        state.point + relaxation * (codes - state.point),
+        state.dual + dictionary.mix(relaxation * dual_step, blocks - ahead - state.dual),
+        state.explained + relaxation * (explained - state.explained),
+        thresholds,
+    )
 
 
 def solve(
@@ -123,11 +131,15 @@ def duality_gap(
     """A proven bound, `[batch]`, on the share of the objective that better codes could remove.
 
     Any y with Σ_t max_j (Dᵀy)₊ ≤ λ for every feature and site gives the lower bound
-    ⟨y, I⟩ − ½‖y‖². `dual` is scaled down until it is such a y.
+    ⟨y, I⟩ − ½‖y‖². `dual` is scaled down until it is such a y: first where needed, then everywhere.
     """
-    pull = ops.sum(ops.relu(ops.max(dictionary.analyze(dual), axis=0)), axis=1)
-    worst = ops.max(ops.reshape(pull, (dictionary.features, dictionary.batch, -1)), axis=(0, 2))
-    scale = sparsity / ops.maximum(worst, sparsity)
+
+    def violation(y: Tensor) -> Tensor:
+        pull = ops.sum(ops.relu(ops.max(dictionary.analyze(y), axis=0)), axis=1)
+        return ops.maximum(ops.max(pull, axis=0) / sparsity, 1.0)
+
+    dual = dual / dictionary.largest_over_blocks(violation(dual))
+    scale = 1.0 / ops.max(ops.reshape(violation(dual), (dictionary.batch, -1)), axis=1)
     along, energy = dictionary.per_clip(dual * blocks), dictionary.per_clip(dual * dual)
     bound = scale * along - 0.5 * scale * scale * energy
     value = objective(dictionary, blocks, codes, sparsity)

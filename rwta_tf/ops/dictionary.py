@@ -83,6 +83,11 @@ class Dictionary:
         """Sums `[..., sites]` to `[batch]`."""
         return ops.sum(ops.reshape(values, (-1, self.batch, self.rows * self.cols)), axis=(0, 2))
 
+    def largest_over_blocks(self, values: Tensor) -> Tensor:
+        """For each block, the largest of `[sites]` values among the filter positions covering it."""
+        covering = [values[None], *(_roll(values[None], shift) for shift in self._shifts)]
+        return ops.max(ops.concatenate(covering), axis=0)
+
     def block_gram(self) -> Tensor:
         """The diagonal block of D Dᵀ, where D is `synthesize`. Four times it bounds D Dᵀ."""
         quarters = ops.reshape(self.analysis, (-1, self.depth))

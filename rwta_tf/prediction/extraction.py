@@ -28,7 +28,9 @@ class Extraction:
         self.model = weights.for_working_size(model)
         self._describe = compiled(self.model, self._outputs)
         settings = json.dumps(weights.settings_of(model), sort_keys=True).encode()
-        self.key = f"{weights.digest(weights.values(model))}-{hashlib.sha256(settings).hexdigest()[:8]}"
+        self.key = (
+            f"{weights.digest(weights.values(model))}-{hashlib.sha256(settings).hexdigest()[:8]}"
+        )
 
     def _outputs(self, windows: Tensor) -> dict[str, Tensor]:
         outputs = {"features": self.model.features_by_window(windows)[:, 0]}

@@ -39,7 +39,9 @@ def predict(
     _claim(output)
     # By name and not by position, so that a new video does not move the others between shards.
     videos = [v for v in everything if zlib.crc32(os.fsencode(v.name)) % shard_count == shard_index]
-    console.say(f"Weights: {loading.locate(model)}.\nData: {data} ({len(videos)} of {len(everything)} videos).")
+    console.say(
+        f"Weights: {loading.locate(model)}.\nData: {data} ({len(videos)} of {len(everything)} videos)."
+    )
     kept = []
 
     def process(video: Video) -> str:
@@ -52,7 +54,9 @@ def predict(
 
     with console.progress(videos, desc="Predicting", unit="video", miniters=0) as bar:
         paths = {video.name: path for video, path in sources.readable(bar, process)}
-    console.say(f"Wrote {len(paths) - len(kept)} feature files to {output}/features; {len(kept)} were up to date.")
+    console.say(
+        f"Wrote {len(paths) - len(kept)} feature files to {output}/features; {len(kept)} were up to date."
+    )
     suffix = f"-{shard_index}-of-{shard_count}.csv" if shard_count > 1 else ".csv"
     tables = [f"{output}/{name}{suffix}" for name in ("predictions", "events")]
     if names := extraction.model.class_names:
@@ -76,7 +80,9 @@ def _claim(output: str) -> None:
         storage.write_json(f"{output}/{_MARKER}", {})
 
 
-def _write_tables(paths: dict[str, str], classes: Sequence[str], predictions: str, runs: str) -> None:
+def _write_tables(
+    paths: dict[str, str], classes: Sequence[str], predictions: str, runs: str
+) -> None:
     by_video, by_event = [], []
     for name, path in paths.items():
         with np.load(path, allow_pickle=False) as stored:

@@ -29,7 +29,10 @@ def of_metrics(metrics: Mapping[str, Any]) -> list[Table]:
     if diagnostics := metrics["diagnostics"]:
         measures = dict.fromkeys(name for column in diagnostics.values() for name in column)
         rows = [
-            [name, *(f"{column[name]:g}" if name in column else "" for column in diagnostics.values())]
+            [
+                name,
+                *(f"{column[name]:g}" if name in column else "" for column in diagnostics.values()),
+            ]
             for name in measures
         ]
         tables.append([["Without labels", *(name.capitalize() for name in diagnostics)], *rows])
@@ -45,3 +48,12 @@ def training(metrics: Mapping[str, Any]) -> str:
     steps = ", ".join(f"{s['steps']:,} steps of {name}" for name, s in account["stages"].items())
     minutes = sum(stage["seconds"] for stage in account["stages"].values()) / 60
     return f"{origin}Trained for {steps} in {minutes:.1f} minutes on {account['device']}."
+
+
+def headline(metrics: Mapping[str, Any]) -> str:
+    """The first score beside its controls; without scores, the first diagnostics."""
+    for measure, row in metrics["scores"].items():
+        controls = ", ".join(f"{name} {row[name]['value']:.2f}" for name in row if name != "model")
+        return f"{measure} {row['model']['value']:.2f}% ({controls})"
+    first = next(iter(metrics["diagnostics"].values()))
+    return ", ".join(f"{name} {value:.3g}" for name, value in list(first.items())[:4])

@@ -68,7 +68,9 @@ class Fitting:
         def batches(first: int, last: int) -> Iterator[tuple[Any]]:
             for number in range(first, last):
                 with jax.default_device(host):
-                    clips, labels = map(np.asarray, source.batch(task.seed, number, stage.batch_size))
+                    clips, labels = map(
+                        np.asarray, source.batch(task.seed, number, stage.batch_size)
+                    )
                 yield ((clips, labels, np.full(stage.batch_size, number / stage.steps, "float32")),)
 
         chosen, before = set(map(id, objective.variables)), [w.trainable for w in model.weights]

@@ -58,7 +58,9 @@ class Loop:
                 "for at least that many steps, or pass another --model_dir."
             )
         if self._anywhere(done) != -self._anywhere(-done):
-            raise UserError("The workers see different checkpoints. Give all one shared --model_dir.")
+            raise UserError(
+                "The workers see different checkpoints. Give all one shared --model_dir."
+            )
         if done:
             console.say(f"Resuming {task.name} at step {done} of {task.stage.steps}.")
         source = functools.partial(step.batches, sampler(), task.seed, task.stage, done)
@@ -85,7 +87,11 @@ class Loop:
     ) -> None:
         total, saved_at, logged = task.stage.steps, time.monotonic(), done
         summaries = tf.summary
-        writer = summaries.create_file_writer(task.logs) if self.chief else summaries.create_noop_writer()
+        writer = (
+            summaries.create_file_writer(task.logs)
+            if self.chief
+            else summaries.create_noop_writer()
+        )
         bar = console.progress(
             desc=task.name, total=total, initial=done, unit="step", disable=not self.chief
         )

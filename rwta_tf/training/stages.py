@@ -66,7 +66,13 @@ def run(
         if not objective.needed():
             continue
         checkpoints = f"{folder}/checkpoints/{label}{history and '-after'}{history}"
-        task = Task(label, stage, (seed + 1_000_003 * number) % (2**31 - 1), checkpoints, f"{folder}/logs/{label}")
+        task = Task(
+            label,
+            stage,
+            (seed + 1_000_003 * number) % (2**31 - 1),
+            checkpoints,
+            f"{folder}/logs/{label}",
+        )
         reached[name] = trainer.run(model, objective, task, sampler)
         if reached[name].steps < stage.steps:
             break

@@ -63,7 +63,9 @@ def gradients(
 
     if size == count:
         return of_group(tf.constant(0))
-    traced = tf.function(of_group, autograph=False).get_concrete_function(tf.TensorSpec([], "int32"))
+    traced = tf.function(of_group, autograph=False).get_concrete_function(
+        tf.TensorSpec([], "int32")
+    )
     zeros = tf.nest.map_structure(lambda t: tf.zeros(t.shape, t.dtype), traced.structured_outputs)
     totals: tuple[list[tf.Tensor], Figures] = tf.while_loop(
         lambda first, _: first < count,
@@ -109,7 +111,9 @@ def compile_steps(
         return {name: total / tf.cast(count, tf.float32) for name, total in sums.items()}
 
     def steps(iterator: tf.distribute.DistributedIterator, count: int) -> Figures:
-        figures: Figures = one_step(iterator) if count == 1 else several(iterator, tf.constant(count))
+        figures: Figures = (
+            one_step(iterator) if count == 1 else several(iterator, tf.constant(count))
+        )
         return figures
 
     return steps

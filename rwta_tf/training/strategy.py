@@ -50,7 +50,9 @@ def _tpu(address: str | None) -> tf.distribute.Strategy:
         return tf.distribute.TPUStrategy(resolver)
     except (tf.errors.OpError, ValueError, RuntimeError, ImportError) as error:
         cause = str(error).strip().splitlines()[0][:120]
-        raise UserError(f"No TPU answers at --tpu={address} ({cause}). Check the address.") from None
+        raise UserError(
+            f"No TPU answers at --tpu={address} ({cause}). Check the address."
+        ) from None
 
 
 def _check_cluster() -> None:

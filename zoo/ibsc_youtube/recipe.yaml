@@ -18,7 +18,7 @@ model:
   solver: convex
   train_iterations: 15
   iterations: 60
-  tolerance: 0.01
+  tolerance: 0.02
   encoder_steps: 10
   grid: [4, 4]
 data: {crop: 48}

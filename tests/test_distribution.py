@@ -1,0 +1,128 @@
+"""Strategies and recovery, with real processes."""
+
+import json
+import os
+import socket
+import subprocess
+import time
+
+import pytest
+import support
+import tensorflow as tf
+from support import SMALL, assert_same_weights, weights_of
+
+import rwta_tf
+from rwta_tf import UserError
+from rwta_tf.job import Hardware
+from rwta_tf.training import strategy
+
+STEPS = 40
+TWO_DEVICES = """
+import sys, tensorflow as tf
+cpu = tf.config.list_physical_devices("CPU")[0]
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+import rwta_tf
+name, data, folder, overrides = sys.argv[1:]
+print(rwta_tf.train(name, data=data, model_dir=folder, params_override=overrides)["training"])
+"""
+
+
+def overrides(name):
+    return (
+        f"{SMALL[name]},train.steps={STEPS},train.learning_rate=1e-3,runtime.checkpoint_seconds=0"
+    )
+
+
+@pytest.fixture(scope="module", params=SMALL)
+def alone(request, videos, tmp_path_factory):
+    name, folder = request.param, tmp_path_factory.mktemp("alone")
+    flags = {"mode": "train", "distribution_strategy": "one_device"}
+    rwta_tf.train(name, data=videos, model_dir=folder, params_override=overrides(name), **flags)
+    return name, weights_of(folder)
+
+
+def start(name, videos, folder, *flags, **environment):
+    command = support.command(
+        f"--model={name}", f"--data={videos}", f"--model_dir={folder}", "--mode=train",
+        f"--params_override={overrides(name)}", *flags,
+    )  # fmt: skip
+    return subprocess.Popen(
+        command,
+        env=os.environ | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def kill_once(process, folder, pattern):
+    while not list(folder.glob(pattern)):
+        assert process.poll() is None, process.stdout.read()
+        time.sleep(0.002)
+    process.kill()
+    process.communicate()
+
+
+def finish(process):
+    printed, _ = process.communicate(timeout=200)
+    assert process.returncode == 0, printed
+    return printed
+
+
+def test_two_mirrored_devices_match_one(alone, videos, tmp_path):
+    name, expected = alone
+    assert "2 x CPU" in support.python(TWO_DEVICES, name, videos, tmp_path, overrides(name))
+    assert_same_weights(weights_of(tmp_path), expected, 2e-4)
+
+
+def test_two_workers_survive_losing_one_and_match_one_process(alone, videos, tmp_path):
+    name, expected = alone
+
+    def workers():
+        with socket.socket() as first, socket.socket() as second:
+            for listener in (first, second):
+                listener.bind(("127.0.0.1", 0))
+            cluster = {"worker": [f"localhost:{s.getsockname()[1]}" for s in (first, second)]}
+        configs = ({"cluster": cluster, "task": {"type": "worker", "index": i}} for i in (0, 1))
+        flag = "--distribution_strategy=multi_worker_mirrored"
+        return [start(name, videos, tmp_path, flag, TF_CONFIG=json.dumps(c)) for c in configs]
+
+    chief, other = workers()
+    try:
+        kill_once(other, tmp_path, "checkpoints/unsupervised/ckpt-[3-9].index")
+    finally:
+        chief.kill()
+        chief.communicate()
+    printed = [finish(worker) for worker in workers()]
+    assert all("Resuming" in text for text in printed)
+    assert ["Exported" in text for text in printed] == [True, False]
+    assert_same_weights(weights_of(tmp_path), expected, 2e-4)
+
+
+def test_kills_while_caching_saving_and_exporting_change_nothing(alone, videos, tmp_path):
+    name, expected = alone
+    run, cache = tmp_path / "run", str(tmp_path / "cache")
+    for pattern in ("cache/videos/*/1.u8", "run/checkpoints/*/ckpt-1?*", "run/export/staging/*"):
+        kill_once(start(name, videos, run, RWTA_TF_CACHE=cache), tmp_path, pattern)
+    assert not list(run.glob("export/[0-9]*"))
+    finish(start(name, videos, run, RWTA_TF_CACHE=cache))
+    assert os.listdir(run / "export") == ["1"]
+    assert_same_weights(weights_of(run), expected)
+
+
+@pytest.mark.parametrize(
+    ("hardware", "message"),
+    [
+        (Hardware(num_gpus=64), "TensorFlow sees"),
+        (Hardware("tpu"), "needs --tpu"),
+        (Hardware("tpu", tpu="absent"), "No TPU answers"),
+        (Hardware("multi_worker_mirrored"), "needs TF_CONFIG"),
+    ],
+)
+def test_absent_hardware_is_an_error(hardware, message, monkeypatch):
+    def resolver(tpu):  # The real one would ask the cloud.
+        raise ValueError(f"Could not look up {tpu}")
+
+    monkeypatch.setattr(tf.distribute.cluster_resolver, "TPUClusterResolver", resolver)
+    with pytest.raises(UserError, match=message):
+        strategy.create(hardware)

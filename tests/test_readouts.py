@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+import scipy.special
+import scipy.stats
+
+from rwta_tf.evaluation import intervals, readouts, video_protocol
+from rwta_tf.evaluation.transforms import SlowFeatures
+from rwta_tf.layers import Readout
+from rwta_tf.recipe import Evaluation
+
+
+def blobs(classes, count, distance, seed=0):
+    rng, labels = np.random.default_rng(seed), np.arange(count) % classes
+    features = rng.normal(size=(count, 20)) + distance * np.eye(classes, 20)[labels] + 50
+    return readouts.Samples(features.astype("float32"), labels, np.arange(count), np.arange(count))
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_the_folded_layer_agrees_with_scikit_learn_and_is_calibrated(classes):
+    train, test = blobs(classes, 400, 1.5), blobs(classes, 4000, 1.5, seed=1)
+    fitted = readouts.fit(train, classes, readouts.reduction(train.features, 12))
+    layer = Readout(classes)
+    layer.build((None, 20))
+    fitted.fold_into(layer)
+    scores = scipy.special.softmax(layer(test.features), axis=1)
+    np.testing.assert_array_equal(scores.argmax(axis=1), fitted.pipeline.predict(test.features))
+    assert scores.max(axis=1).mean() == pytest.approx(
+        np.mean(scores.argmax(1) == test.labels), abs=0.05
+    )
+
+
+def test_slow_features_find_a_planted_slow_source():
+    rng, slow = np.random.default_rng(0), np.sin(np.arange(1000) / 40)
+    mixed = np.c_[slow, 5 * rng.normal(size=(1000, 5))] @ rng.normal(size=(6, 6))
+    assert abs(np.corrcoef(SlowFeatures(1).fit_transform(mixed)[:, 0], slow)[0, 1]) > 0.99
+
+
+def test_features_that_only_identify_the_group_score_at_chance():
+    rng, item = np.random.default_rng(0), np.arange(360) // 3
+    group = item // 3
+    features = rng.normal(size=(40, 60))[group] + 0.01 * rng.normal(size=(360, 60))
+    samples = readouts.Samples(features, group % 2, group, item)
+    folds = samples.folds(5)
+    assert all(not set(group[train]) & set(group[test]) for train, test in folds)
+    outcome = video_protocol._cross_validate(samples, folds, Evaluation(), ship=False)
+    score = outcome.scores["balanced accuracy"]
+    assert len(outcome.truth) == 120
+    assert score["low"] < 50 < score["high"]
+
+
+@pytest.mark.parametrize("right", [0, 17, 40])
+def test_intervals_are_wilsons(right):
+    expected = scipy.stats.binomtest(right, 40).proportion_ci(method="wilson")
+    correct = np.arange(40) < right
+    repeated = intervals.accuracy(correct.repeat(9), clusters=np.arange(40).repeat(9))
+    for score in (intervals.accuracy(correct), repeated):
+        np.testing.assert_allclose(
+            [score["low"], score["high"]], 100 * np.array(expected), atol=0.01
+        )
+
+
+def test_balanced_accuracy_counts_classes_equally():
+    labels = np.array([0] * 9 + [1])
+    assert intervals.accuracy(labels == 0, balance=labels)["value"] == 50

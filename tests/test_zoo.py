@@ -1,0 +1,154 @@
+"""The shipped entries, as Python, the C++ loader and TF Serving see them."""
+
+import json
+import shutil
+import socket
+import subprocess
+import sys
+
+import cpp_loader
+import grpc
+import numpy as np
+import pytest
+import support
+import tensorflow as tf
+from google.protobuf import text_format
+from tensorflow.core.protobuf import saved_model_pb2
+from tensorflow_serving.apis import predict_pb2, prediction_log_pb2, prediction_service_pb2_grpc
+from tensorflow_serving.config import model_server_config_pb2
+
+import rwta_tf
+from rwta_tf import catalog, resolving, storage, weights
+from rwta_tf.compiling import compiled
+from rwta_tf.export import serving
+from rwta_tf.reporting import cards
+
+ZOO = catalog.zoo_folder()
+PRETRAINED = rwta_tf.list_models(pretrained=True)
+CLIP = support.stripes(0, 6, 30, 34)[None]
+
+
+@pytest.fixture(scope="module", params=PRETRAINED)
+def entry(request):
+    """An entry's name, and for each signature its inputs and what the Keras model answers."""
+    model = rwta_tf.load(request.param)
+    default = {"features": model.predict_on_batch(CLIP)}
+    if model.class_names:
+        default["scores"] = np.array(model.scores(default["features"]))
+    images = np.array([[tf.io.encode_png(frame).numpy() for frame in CLIP[0]]])
+    cases = {
+        "serving_default": ({"frames": CLIP}, default),
+        "from_images": ({"images": images}, default),
+    }
+    for name, method in model.signatures().items():
+        inputs = {"frames": CLIP} | (
+            {"state": cases["encode"][1]["state"]} if name == "step" else {}
+        )
+        cases[name] = inputs, compiled(model, lambda x, method=method: method(**x))(inputs)
+    return request.param, cases
+
+
+def assert_close(result, expected, key):
+    # x is a ratio, so rounding shows wherever r is nearly zero.
+    assert np.mean(np.abs(result - expected) > 2e-3) <= (1e-3 if key == "x" else 0), key
+
+
+def test_every_signature_runs_in_the_cpp_loader(entry, tmp_path):
+    name, cases = entry
+    content = (ZOO / name / "1/saved_model.pb").read_bytes()
+    assert not any(
+        mark in content for mark in (b"PyFunc", b"/device:GPU", b"_XlaMustCompile\x12\x02(\x01")
+    )
+    signatures = saved_model_pb2.SavedModel.FromString(content).meta_graphs[0].signature_def
+    assert {key for key in signatures if key[0] != "_"} == set(cases)
+    requests = []
+    for key, (inputs, _) in cases.items():
+        files = {n: str(tmp_path / f"{key}-in-{n}.npy") for n in inputs}
+        for n, file in files.items():
+            np.save(file, inputs[n])
+        feeds = {signatures[key].inputs[n].name: file for n, file in files.items()}
+        fetches = {
+            t.name: str(tmp_path / f"{key}-{n}.npy") for n, t in signatures[key].outputs.items()
+        }
+        requests.append({"folder": str(ZOO / name / "1"), "feeds": feeds, "fetches": fetches})
+    (tmp_path / "requests.json").write_text(json.dumps(requests))
+    result = support.run([sys.executable, cpp_loader.__file__, str(tmp_path / "requests.json")])
+    assert result.returncode == 0, result.stderr[-2000:]
+    for key, (_, expected) in cases.items():
+        for output, value in expected.items():
+            assert_close(np.load(tmp_path / f"{key}-{output}.npy"), value, output)
+
+
+@pytest.mark.parametrize("name", PRETRAINED)
+def test_warm_up_requests_replay(name):
+    signatures, replayed = tf.saved_model.load(str(ZOO / name / "1")).signatures, []
+    for record in tf.data.TFRecordDataset(str(ZOO / name / "1" / serving.WARMUP)):
+        request = prediction_log_pb2.PredictionLog.FromString(record.numpy()).predict_log.request
+        inputs = {key: tf.constant(tf.make_ndarray(t)) for key, t in request.inputs.items()}
+        outputs = signatures[request.model_spec.signature_name](**inputs)
+        assert all(value.shape[0] == 1 for value in outputs.values())
+        replayed.append(request.model_spec.signature_name)
+    assert sorted(replayed) == sorted(signatures)
+
+
+@pytest.mark.skipif(not shutil.which("tensorflow_model_server"), reason="TF Serving is not on PATH")
+def test_every_signature_runs_in_tf_serving(entry):
+    name, cases = entry
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        port = listener.getsockname()[1]
+    flags = [f"--port={port}", f"--model_name={name}", f"--model_base_path={ZOO.resolve() / name}"]
+    with subprocess.Popen(["tensorflow_model_server", *flags]) as server:
+        try:
+            stub = prediction_service_pb2_grpc.PredictionServiceStub(
+                grpc.insecure_channel(f"127.0.0.1:{port}")
+            )
+            for key, (inputs, expected) in cases.items():
+                tensors = {n: tf.make_tensor_proto(value) for n, value in inputs.items()}
+                request = predict_pb2.PredictRequest(
+                    model_spec={"name": name, "signature_name": key}, inputs=tensors
+                )
+                reply = stub.Predict(request, timeout=120, wait_for_ready=True)
+                for output, value in expected.items():
+                    assert_close(tf.make_ndarray(reply.outputs[output]), value, output)
+        finally:
+            server.kill()
+
+
+@pytest.mark.parametrize("name", PRETRAINED)
+def test_shipped_weights_belong_to_the_recipe(name):
+    shipped, fresh = rwta_tf.load(name), rwta_tf.load(name, load_weights=False)
+    ignored = {"class_names": None}
+    assert weights.settings_of(shipped) | ignored == weights.settings_of(fresh) | ignored
+    metrics, recipe = storage.read_json(str(ZOO / name / "metrics.json")), resolving.resolve(name)
+    steps = {stage: account["steps"] for stage, account in metrics["training"]["stages"].items()}
+    assert steps == {stage: settings.steps for stage, settings in recipe.schedule().items()}
+    assert bool(shipped.class_names) == bool(metrics["scores"])
+
+
+def test_the_config_serves_exactly_the_entries_with_weights():
+    config = model_server_config_pb2.ModelServerConfig()
+    text_format.Parse((ZOO / "models.config").read_text(), config)
+    found = [(model.name, model.base_path) for model in config.model_config_list.config]
+    assert found == [(name, f"/models/{name}") for name in PRETRAINED]
+
+
+def test_cards_and_tables_are_up_to_date_and_the_zoo_is_small():
+    texts = cards.render(ZOO)
+    assert len(texts) == len(rwta_tf.list_models()) + 2
+    assert not [path for path, text in texts.items() if path.read_text() != text]
+    assert sum(path.stat().st_size for path in ZOO.rglob("*")) < 60e6
+
+
+@pytest.mark.parametrize(
+    ("name", "source"), [("ibsc_youtube", "natural_videos"), ("rwta_umist", "umist_faces.npz")]
+)
+def test_a_cards_figures_are_reproduced(name, source, real_data, tmp_path):
+    flags = {"mode": "eval", "init_from": name, "data": real_data / source, "model_dir": tmp_path}
+    result, card = rwta_tf.train(name, **flags), storage.read_json(str(ZOO / name / "metrics.json"))
+    for measure, row in card["scores"].items():
+        assert result["scores"][measure]["model"]["value"] == pytest.approx(
+            row["model"]["value"], abs=5
+        )
+    for clips, row in card["diagnostics"].items():
+        assert result["diagnostics"][clips] == pytest.approx(row, rel=0.03, abs=0.01)
