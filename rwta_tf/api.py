@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from rwta_tf import job, weights
+from rwta_tf import experiment, job, weights
 from rwta_tf.data.datasets import open_dataset
 from rwta_tf.errors import UserError
 from rwta_tf.evaluation import extractors, protocols
-from rwta_tf.experiment import Experiment
 from rwta_tf.models.base import VideoModel
 from rwta_tf.resolving import Overrides
 
@@ -20,7 +19,7 @@ def train(model: str | os.PathLike[str] | None = None, **flags: Any) -> dict[str
 
     Returns the content of `metrics.json`, with the path of the new SavedModel as `"export"`.
     """
-    return Experiment(job.plan(model, **flags)).execute()
+    return experiment.execute(job.plan(model, **flags))
 
 
 def evaluate(

@@ -31,8 +31,9 @@ def locate(model: str | os.PathLike[str]) -> str:
     if path.endswith(".keras") or storage.exists(f"{path}/{MANIFEST}"):
         return path
     for folder in (f"{path}/export", path):
-        if storage.files(folder).isdir(folder) and (numbers := versions(folder)):
-            return f"{folder}/{numbers[-1]}"
+        for number in reversed(versions(folder) if storage.files(folder).isdir(folder) else []):
+            if storage.exists(f"{folder}/{number}/saved_model.pb"):
+                return f"{folder}/{number}"
     if storage.exists(f"{path}/{KERAS_FILE}"):
         return f"{path}/{KERAS_FILE}"
     raise UserError(

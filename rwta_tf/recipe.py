@@ -7,7 +7,7 @@ import pydantic
 import ruamel.yaml
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-LABELLED_STAGES = frozenset(("supervised", "multitask"))
+_LABELLED = ("supervised", "multitask")
 
 
 class _Section(pydantic.BaseModel):
@@ -87,13 +87,12 @@ class Recipe(_Section):
         return model
 
     def schedule(self) -> dict[str, Stage]:
-        """Every stage that has steps, in order, by the name of the model's objective."""
-        stages = {"unsupervised": self.train, **self.stages}
-        return {name: stage for name, stage in stages.items() if stage.steps}
+        """Every stage, in order, by the name of the model's objective."""
+        return {"unsupervised": self.train, **self.stages}
 
     def fine_tunes(self) -> bool:
         """Whether the classifier is trained with the network, not fitted afterwards."""
-        return not LABELLED_STAGES.isdisjoint(self.schedule())
+        return any(stage.steps and name in _LABELLED for name, stage in self.stages.items())
 
     def to_yaml(self) -> str:
         text = io.StringIO()

@@ -80,18 +80,3 @@ def write_arrays(path: str, durable: bool = True, /, **arrays: Any) -> None:
 def read_arrays(path: str) -> dict[str, np.ndarray]:
     with np.load(io.BytesIO(read(path)), allow_pickle=False) as arrays:
         return {name: arrays[name] for name in arrays.files if name != "format"}
-
-
-def move_folder(source: str, target: str) -> None:
-    """Renames a folder. An object store can only copy it, so `saved_model.pb` goes last there."""
-    if not is_remote(source):
-        os.rename(source, target)
-        return
-    import tensorflow as tf
-
-    found = [
-        os.path.join(root, name) for root, _, names in tf.io.gfile.walk(source) for name in names
-    ]
-    for path in sorted(found, key=lambda path: path.endswith("saved_model.pb")):
-        write(target + path.removeprefix(source), read(path))
-    tf.io.gfile.rmtree(source)

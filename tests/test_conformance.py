@@ -69,5 +69,5 @@ def test_a_new_process_loads_and_runs_them(backend, tmp_path):
 
 
 def test_importing_the_package_is_light():
-    code = "import sys, rwta_tf; rwta_tf.list_models(); print({'keras', 'tensorflow'} & set(sys.modules))"
-    assert support.python(code).strip() == "set()"
+    code = "import sys, rwta_tf; rwta_tf.list_models(); print(*sys.modules)"
+    assert not {"keras", "tensorflow"} & set(support.python(code).split())

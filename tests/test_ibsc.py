@@ -96,8 +96,8 @@ def test_the_fast_encoder_steps_aside_when_the_dictionary_changes():
 
 def test_bsc_shares_one_pose_between_features():
     model = BSC(**SMALL, iterations=20)
-    codes = compiled(model, model.encode)(stripes(0, 5, 12, 12)[None])
-    both = (codes["r"][0, 0] > 0)[..., :2].all(axis=-1)
-    assert both.any()
-    x = codes["x"][0][:, both]
-    np.testing.assert_allclose(x[:, :, 0], x[:, :, 1], atol=1e-4)
+    codes = compiled(model, model.encode)(stripes(0, 5, 24, 24)[None])
+    active, x = codes["r"][0, 0] > 0, codes["x"][0]
+    assert (active.sum(axis=-1) > 1).any()
+    shared = x.max(axis=3, keepdims=True) * active[..., None]
+    np.testing.assert_allclose(x, shared, atol=1e-4)

@@ -53,6 +53,7 @@ def test_masked_frames_leave_the_state_alone():
     result = layer(clips, mask=tf.constant([[True, False, True, False], [True] * 4]))
     np.testing.assert_allclose(result[:1], layer(clips[:1, ::2]), atol=1e-5)
     np.testing.assert_allclose(result[1:], layer(clips[1:]), atol=1e-5)
+    assert layer.supports_masking
 
 
 def test_conv_rnn_runs_backwards_and_in_both_directions():
@@ -81,7 +82,8 @@ def test_an_initial_state_survives_saving_and_export(tmp_path):
     model.save(tmp_path / "m.keras")
     model.export(str(tmp_path / "export"), verbose=False)
     reloaded = keras.saving.load_model(tmp_path / "m.keras")
-    for other in (reloaded, tf.saved_model.load(str(tmp_path / "export")).serve):
+    exported = tf.saved_model.load(str(tmp_path / "export"))
+    for other in (reloaded, exported.serve):
         np.testing.assert_allclose(other([clips, state]), expected, atol=1e-5)
 
 

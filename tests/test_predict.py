@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 from support import SMALL, stripes, write_video
 
@@ -113,7 +114,9 @@ def test_the_transformer_follows_scikit_learns_conventions(run):
         getattr(estimator_checks, f"check_{check}")("VideoFeatures", clone(transformer))
     clips = [stripes(i, 4 + i) for i in range(4)] + [flat(i, 5) / 255 for i in range(4)]
     grid = {"logisticregression__C": [1, 100]}
-    search = GridSearchCV(make_pipeline(transformer, LogisticRegression()), grid, cv=2)
+    search = GridSearchCV(
+        make_pipeline(transformer, StandardScaler(), LogisticRegression()), grid, cv=2
+    )
     assert search.fit(clips, [0] * 4 + [1] * 4).best_score_ == 1
 
 

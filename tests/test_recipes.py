@@ -105,7 +105,7 @@ def test_every_preset_makes_a_model_with_its_stages(name):
     for preset in presets:
         recipe = resolving.resolve(name, [preset])
         model = weights.build(recipe.model | {"class_names": ["a", "b"]})
-        stages.check(model, recipe.schedule())
+        assert "unsupervised" in stages.plan(model, recipe.schedule(), 0, "absent")
         assert model.feature_size <= 4400 or preset == "paper" or name == "rwta_honda"
 
 

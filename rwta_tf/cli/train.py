@@ -49,9 +49,9 @@ def _train(arguments: list[str]) -> None:
     modules = options.pop("imports")
     planned = job.plan(**options | {"params_override": ",".join(FLAGS.params_override)})
     shell.start_keras(modules)
-    from rwta_tf.experiment import Experiment
+    from rwta_tf.experiment import execute
 
-    Experiment(planned).execute()
+    execute(planned)
 
 
 def main() -> None:

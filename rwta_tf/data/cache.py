@@ -29,7 +29,7 @@ def folder() -> str:
 
 @dataclasses.dataclass(frozen=True)
 class Cache:
-    """The cached form of `videos`. Each video's chunks are keyed by its content and the settings."""
+    """The cached form of `videos`. Chunks are keyed by their video's content and the settings."""
 
     videos: Sequence[Video]
     model: VideoModel
@@ -63,7 +63,7 @@ class Cache:
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def _shares(self, extents: dict[Video, Extent]) -> dict[Video, int | None]:
-        """How many chunks each video may have; `None` for all. Short videos leave more to others."""
+        """How many chunks each video may have; `None` for all. Short ones leave more to others."""
         rank = dict(
             zip(extents, np.random.default_rng(self.seed).random(len(extents)), strict=True)
         )

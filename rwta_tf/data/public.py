@@ -58,7 +58,7 @@ def unpacked(source: str) -> str:
     """
     builder = prepared(source)
     home = os.path.join(builder.data_dir, "rwta_tf_videos")
-    label = builder.info.features["label"] if "label" in builder.info.features else None
+    label = dict(builder.info.features.items()).get("label")
     if not os.path.exists(f"{home}/.complete"):
         for split in builder.info.splits:
             bar = console.progress(examples(builder, split, "video"), desc=f"Unpacking {split}")

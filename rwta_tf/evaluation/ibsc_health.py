@@ -53,7 +53,7 @@ class Probe:
         return outputs | {"r": outputs["z"].sum(axis=-1).max(axis=0)}
 
     def measure(self, windows: Sequence[np.ndarray]) -> dict[str, float]:
-        """Means over the windows that are not flat. Unless named, the encoder is the exported one."""
+        """Means over the windows that are not flat, by the exported encoder unless marked."""
         found, used = collections.defaultdict(list), np.zeros(self.filters.shape[1], bool)
         for window in windows:
             seen = self(window)

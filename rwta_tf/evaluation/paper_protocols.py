@@ -36,7 +36,7 @@ def _svm(
 
 
 def stills(data: Stills, extractor: Extractor, settings: Evaluation) -> Outcome:
-    """Fits on the training images, or on the first few of each class, and scores the test images."""
+    """Fits on the training images, or the first few of each class, and scores the test images."""
     test, truth = _features(data, data.test, extractor), data.test.labels
     if extractor.head is not None:
         predicted = extractor.head(test).argmax(axis=1)

@@ -96,7 +96,8 @@ def slow_reduction(
     features: np.ndarray, sequence: np.ndarray, components: int, slow: int
 ) -> list[Any]:
     """`reduction`, then the slowest directions of unlabelled sequences."""
-    steps = reduction(features, components)
+    # With nearly as many directions as rows, some would be slow by accident.
+    steps = reduction(features, min(components, max(len(features) // 5, 1)))
     reduced = make_pipeline(*steps).transform(features)
     steps.append(SlowFeatures(slow).fit(reduced, sequence))
     return [*steps, SoftScaler().fit(steps[-1].transform(reduced))]

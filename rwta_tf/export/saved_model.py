@@ -1,11 +1,16 @@
 """Writing a SavedModel as a new version."""
 
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
 import tensorflow as tf
 
 from rwta_tf import __version__, loading, storage, weights
 from rwta_tf.export import serving, signatures
 from rwta_tf.models.base import VideoModel
-from rwta_tf.ops import device
+from rwta_tf.ops import device, gradients
 from rwta_tf.recipe import Recipe
 
 _STAGING = "staging"  # Not a number, so no server takes it for a version.
@@ -13,17 +18,30 @@ _STAGING = "staging"  # Not a number, so no server takes it for a version.
 
 def export(model: VideoModel, recipe: Recipe, folder: str, target: str = "cpu") -> str:
     """Writes `folder/<next number>`, which appears whole or not at all, and returns its path."""
-    staging = f"{folder}/{_STAGING}"
-    if tf.io.gfile.exists(staging):
-        tf.io.gfile.rmtree(staging)
+    path = f"{folder}/{max(loading.versions(folder), default=0) + 1}"
+    if not storage.is_remote(folder):
+        staging = f"{folder}/{_STAGING}"
+        shutil.rmtree(staging, ignore_errors=True)
+        _write(model, recipe, staging, target)
+        os.rename(staging, path)
+        return path
+    # An object store cannot rename a folder, so the file that makes it loadable goes last.
+    with tempfile.TemporaryDirectory() as staging:
+        _write(model, recipe, staging, target)
+        files = (file for file in Path(staging).rglob("*") if file.is_file())
+        for file in sorted(files, key=lambda file: file.name == "saved_model.pb"):
+            storage.write(f"{path}/{file.relative_to(staging).as_posix()}", file.read_bytes())
+    return path
+
+
+def _write(model: VideoModel, recipe: Recipe, staging: str, target: str) -> None:
     with tf.device("CPU"):
         fresh = weights.copy(model, policy="mixed_float16" if target == "gpu" else "float32")
     module = tf.Module()
     module.weights = {name: weight.value for name, weight in weights.named(fresh).items()}
-    with device.use_tuned(target == "cpu"):
+    with device.use_tuned(target == "cpu"), gradients.automatic():
         graphs = signatures.build(fresh, recipe.limits)
-        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-        tf.saved_model.save(module, staging, graphs, options)
+        tf.saved_model.save(module, staging, graphs)
     manifest = {
         "version": __version__,
         "name": recipe.name,
@@ -34,6 +52,3 @@ def export(model: VideoModel, recipe: Recipe, folder: str, target: str = "cpu") 
     storage.write_json(f"{staging}/{loading.MANIFEST}", manifest)
     storage.write(f"{staging}/assets.extra/recipe.yaml", recipe.to_yaml())
     serving.write_warmup(staging, fresh, graphs, recipe.limits)
-    path = f"{folder}/{max(loading.versions(folder), default=0) + 1}"
-    storage.move_folder(staging, path)
-    return path

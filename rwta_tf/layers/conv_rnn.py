@@ -115,6 +115,7 @@ class ConvRNN(keras.layers.RNN):
             filters, kernel_size, activation, state_limit, dtype=kwargs.get("dtype"), name="cell"
         )
         super().__init__(cell, **kwargs)
+        self.supports_masking = True
 
     def call(
         self,

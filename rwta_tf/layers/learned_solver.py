@@ -61,13 +61,19 @@ class LearnedSolver(keras.layers.Layer):
             return convex.whitener(dictionary, damping) + self._DUAL_SCALE * self.dual[k]
 
         state = convex.start(dictionary, blocks, dual_step(0))
-        for k in range(self.steps):
+        budgets = [
+            steps[k] * sparsity * ops.exp(self._SCALAR_SCALE * self.budget[k])
+            for k in range(self.steps)
+        ]
+        for k, budget in enumerate(budgets):
+            # The thresholds' single pass starts best from the last ones, rescaled.
+            guess = state.thresholds * (budget / budgets[k - 1]) if k else state.thresholds
             state = convex.advance(
                 dictionary,
                 blocks,
-                state,
+                state._replace(thresholds=guess if k else guess + 0.2 * budget),
                 analysis=steps[k] * (dictionary.analysis + self._ANALYSIS_SCALE * self.analysis[k]),
-                budget=steps[k] * sparsity * ops.exp(self._SCALAR_SCALE * self.budget[k]),
+                budget=budget,
                 dual_step=dual_step(k + 1),
                 relaxation=convex.RELAXATION + self._SCALAR_SCALE * self.momenta[k, 0],
                 extrapolation=1.0 + self._SCALAR_SCALE * self.momenta[k, 1],

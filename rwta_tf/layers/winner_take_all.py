@@ -7,6 +7,7 @@ from keras import ops
 
 from rwta_tf.layers import arguments
 from rwta_tf.ops import winners
+from rwta_tf.ops.gradients import Backward, custom_gradient
 from rwta_tf.ops.shapes import Tensor, ceil_div, per_frame
 
 
@@ -48,10 +49,9 @@ class WinnerTakeAll(keras.layers.Layer):
         if self.gradient == "winners":
             return maps * keep
 
-        @ops.custom_gradient
-        def select(x: Tensor, keep: Tensor) -> tuple[Tensor, Any]:
-            def backward(*args: Tensor, upstream: Tensor = None) -> tuple[Tensor, Tensor]:
-                flow = args[0] if upstream is None else upstream
+        @custom_gradient
+        def select(x: Tensor, keep: Tensor) -> tuple[Tensor, Backward]:
+            def backward(flow: Tensor) -> tuple[Tensor, Tensor]:
                 passed = flow if self.gradient == "identity" else flow * self.winners(flow)
                 return passed, ops.zeros_like(flow)
 

@@ -44,6 +44,9 @@ class IBSC(VideoModel):
         tolerance: The relative duality gap at which a window stops early.
         encoder_steps: The learned steps of the fast encoder; 0 for none. They are used only
             while the dictionary is the one that the `encoder` stage fitted them to.
+        encoder_bias: What that stage minimises: the objective with λ times the first number, plus
+            the second times a smooth count of non-zeros. Short solvers err towards faint, dense
+            codes, and this leans the other way.
         grid: The cells that features are pooled over.
         **kwargs: See `VideoModel`.
     """
@@ -65,6 +68,7 @@ class IBSC(VideoModel):
         iterations: int = 60,
         tolerance: float = 0.02,
         encoder_steps: int = 10,
+        encoder_bias: Sequence[float] = (0.85, 0.05),
         grid: Sequence[int] = (4, 4),
         **kwargs: Any,
     ) -> None:
@@ -73,11 +77,13 @@ class IBSC(VideoModel):
         arguments.one_of("solver", solver, ("convex", "alternation")[self.shares_pose :])
         arguments.positive(sparsity=sparsity, radius=radius, tolerance=tolerance)
         arguments.pairs(train_sparsity=train_sparsity, weight_decay=weight_decay, grid=grid)
+        arguments.pairs(encoder_bias=encoder_bias)
         arguments.positive(train_sparsity=min(train_sparsity))
         arguments.counts(train_iterations=train_iterations, iterations=iterations)
         self.sparsity, self.train_sparsity, self.radius = sparsity, tuple(train_sparsity), radius
         self.solver, self.train_iterations = solver, train_iterations
         self.iterations, self.tolerance = iterations, tolerance
+        self.encoder_bias = tuple(encoder_bias)
         self.weight_decay, self.grid = tuple(weight_decay), tuple(grid)
         self.normalization = SubtractiveNormalization(sigma)
         self.bilinear = BilinearConvTranspose(features, transforms, kernel_size, self.channels)
@@ -87,7 +93,7 @@ class IBSC(VideoModel):
         self.finish_building(features * (2 * grid[0] * grid[1] + 3 * transforms), options)
 
     def normalize(self, clips: Tensor, margin: int = 0) -> Tensor:
-        """What the model explains: working-size clips without their local mean, at unit variance."""
+        """What the model explains: working-size clips less their local mean, at unit variance."""
         return self.normalization(ops.cast(clips, "float32"), margin=margin)
 
     def infer(self, dictionary: Dictionary, blocks: Tensor, filters: Tensor) -> Tensor:
@@ -140,15 +146,19 @@ class IBSC(VideoModel):
         return _per_pixel(dictionary, loss=total, nonzeros=dictionary.per_clip(ops.sign(codes)))
 
     def _encoder_losses(self, encoder: LearnedSolver, batch: Batch) -> dict[str, Tensor]:
-        clips = self._training_clips(batch.clips)
+        # A crop has unit variance, but the parts of a whole frame range from faint to stark. The
+        # pixels' checksum stands in for a random number, which keeps a step free of state.
+        draw = ops.sum(ops.cast(batch.clips, "int32"), axis=(1, 2, 3, 4), keepdims=True) % 16
+        contrast = ops.power(2.0, ops.cast(draw, "float32") / 6.0 - 1.5)
+        clips = contrast * self._training_clips(batch.clips)
         dictionary = Dictionary(ops.stop_gradient(self.bilinear.filters()), ops.shape(clips))
         blocks = dictionary.to_blocks(clips)
         codes = encoder.solve(dictionary, blocks, self.sparsity)
-        value = convex.objective(dictionary, blocks, codes, self.sparsity)
-        # The objective hardly minds tiny non-zeros, so a smooth count of them is added.
+        lenience, tidiness = self.encoder_bias
+        value = convex.objective(dictionary, blocks, codes, lenience * self.sparsity)
         litter = dictionary.per_clip(codes / (codes + 0.05))
         count = dictionary.per_clip(ops.sign(codes))
-        return _per_pixel(dictionary, loss=value + 0.02 * litter, nonzeros=count)
+        return _per_pixel(dictionary, loss=value + tidiness * litter, nonzeros=count)
 
     def objectives(self) -> dict[str, Objective]:
         found, encoder = {"unsupervised": super().objectives()["unsupervised"]}, self.encoder

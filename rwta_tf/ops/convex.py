@@ -43,14 +43,17 @@ def shrink(values: Tensor, budget: Tensor, thresholds: Tensor) -> tuple[Tensor, 
     excess = ops.relu(values - thresholds)
     count = ops.maximum(ops.stop_gradient(ops.sum(ops.sign(excess), axis=0)), 1.0)
     # Where no entry is above the threshold, the largest one stands for the frame.
-    total = ops.sum(excess, axis=0) + count * ops.minimum(thresholds, ops.max(values, axis=0))
+    top = ops.relu(ops.max(values, axis=0))
+    total = ops.sum(excess, axis=0) + count * ops.minimum(thresholds, top)
     share, level = 1.0 / count, 0.0
     for _ in range(3):
         weight = ops.where(total > level, share, 0.0)
         surplus = ops.sum(weight * total, axis=1, keepdims=True) - budget
         level = ops.relu(surplus) / ops.maximum(ops.sum(weight, axis=1, keepdims=True), 1e-6)
-    thresholds = ops.relu(total - level) * share
-    return ops.relu(values - thresholds), thresholds
+    silent = ops.sum(top, axis=1, keepdims=True) <= budget
+    thresholds = ops.where(silent, top, ops.relu(total - level) * share)
+    # The margin keeps rounding errors from counting as non-zeros.
+    return ops.relu(values - (thresholds + 1e-5)), thresholds
 
 
 def whitener(dictionary: Dictionary, step: Tensor) -> Tensor:

@@ -84,7 +84,7 @@ class Dictionary:
         return ops.sum(ops.reshape(values, (-1, self.batch, self.rows * self.cols)), axis=(0, 2))
 
     def largest_over_blocks(self, values: Tensor) -> Tensor:
-        """For each block, the largest of `[sites]` values among the filter positions covering it."""
+        """For each block, the largest of `[sites]` values among the filters that cover it."""
         covering = [values[None], *(_roll(values[None], shift) for shift in self._shifts)]
         return ops.max(ops.concatenate(covering), axis=0)
 

@@ -1,6 +1,8 @@
 """Hand-written gradients, for where automatic differentiation makes needless passes over maps."""
 
-from collections.abc import Callable
+import contextlib
+import contextvars
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 from keras import ops
@@ -8,6 +10,18 @@ from keras import ops
 from rwta_tf.ops.shapes import Tensor
 
 Backward: TypeAlias = Callable[[Tensor], Any]
+
+_automatic = contextvars.ContextVar("automatic", default=False)
+
+
+@contextlib.contextmanager
+def automatic() -> Iterator[None]:
+    """Leaves the hand-written gradients out of graphs built here: a SavedModel cannot hold them."""
+    token = _automatic.set(True)
+    try:
+        yield
+    finally:
+        _automatic.reset(token)
 
 
 def custom_gradient(function: Callable[..., tuple[Tensor, Backward]]) -> Callable[..., Tensor]:
@@ -20,7 +34,7 @@ def custom_gradient(function: Callable[..., tuple[Tensor, Backward]]) -> Callabl
             args[0] if upstream is None else upstream
         )
 
-    return apply
+    return lambda *inputs: function(*inputs)[0] if _automatic.get() else apply(*inputs)
 
 
 @custom_gradient

@@ -39,9 +39,8 @@ def predict(
     _claim(output)
     # By name and not by position, so that a new video does not move the others between shards.
     videos = [v for v in everything if zlib.crc32(os.fsencode(v.name)) % shard_count == shard_index]
-    console.say(
-        f"Weights: {loading.locate(model)}.\nData: {data} ({len(videos)} of {len(everything)} videos)."
-    )
+    console.say(f"Weights: {loading.locate(model)}.")
+    console.say(f"Data: {data} ({len(videos)} of {len(everything)} videos).")
     kept = []
 
     def process(video: Video) -> str:
@@ -55,7 +54,7 @@ def predict(
     with console.progress(videos, desc="Predicting", unit="video", miniters=0) as bar:
         paths = {video.name: path for video, path in sources.readable(bar, process)}
     console.say(
-        f"Wrote {len(paths) - len(kept)} feature files to {output}/features; {len(kept)} were up to date."
+        f"Wrote {len(paths) - len(kept)} feature files to {output}; {len(kept)} were up to date."
     )
     suffix = f"-{shard_index}-of-{shard_count}.csv" if shard_count > 1 else ".csv"
     tables = [f"{output}/{name}{suffix}" for name in ("predictions", "events")]

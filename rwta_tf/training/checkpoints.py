@@ -1,12 +1,12 @@
 """Checkpoints that survive being cut off or damaged."""
 
-import re
 from typing import Any
 
 import tensorflow as tf
 
-from rwta_tf import console, storage
+from rwta_tf import console
 from rwta_tf.errors import UserError
+from rwta_tf.training.stages import saved_steps
 
 
 class Checkpoints:
@@ -25,8 +25,7 @@ class Checkpoints:
 
     def restore(self) -> int | None:
         """Loads the newest checkpoint that is whole and returns its step, if there is one."""
-        names = (re.fullmatch(r"ckpt-(\d+)\.index", n) for n in storage.listdir(self.folder))
-        steps = sorted((int(name[1]) for name in names if name), reverse=True)
+        steps = saved_steps(self.folder)
         for step in steps:
             path = f"{self.folder}/ckpt-{step}"
             try:  # Reading checks the checksums, and nothing is assigned until all have passed.

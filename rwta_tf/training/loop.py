@@ -52,11 +52,6 @@ class Loop:
         done = checkpoints.restore() or 0
         if sampler is None or done == task.stage.steps:
             return Progress(done, float(seconds))
-        if done > task.stage.steps:
-            raise UserError(
-                f"This run is already at step {done} of {task.name}, past {task.stage.steps}. Ask "
-                "for at least that many steps, or pass another --model_dir."
-            )
         if self._anywhere(done) != -self._anywhere(-done):
             raise UserError(
                 "The workers see different checkpoints. Give all one shared --model_dir."

@@ -2,13 +2,15 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import filelock
+import keras
 
 from rwta_tf import resolving, storage
 from rwta_tf.errors import UserError
+from rwta_tf.job import Job
 from rwta_tf.recipe import Recipe
 
 RECORD = "run.json"
@@ -76,9 +78,23 @@ class RunDirectory:
                 f"it, or pass a new --model_dir (with --init_from={self.path} to build on it)."
             )
 
-    def write(self, recipe: Recipe, record: Mapping[str, Any]) -> None:
-        storage.write_json(self / RECORD, {**record, "recipe": recipe.model_dump(mode="json")})
-        storage.write(self / "recipe.yaml", recipe.to_yaml())
+    def write(self, job: Job, class_names: Sequence[str], fingerprints: Mapping[str, Any]) -> None:
+        record = {
+            "backend": keras.backend.backend(),
+            "data": _absolute(job.data),
+            "labels": _absolute(job.labels),
+            "init_from": job.init_from,
+            "class_names": class_names,
+            "fingerprints": fingerprints,
+            "recipe": job.recipe.model_dump(mode="json"),
+        }
+        storage.write_json(self / RECORD, record)
+        storage.write(self / "recipe.yaml", job.recipe.to_yaml())
+
+
+def _absolute(source: str | None) -> str | None:
+    is_path = source not in (None, "folders") and os.path.exists(str(source))
+    return os.path.abspath(str(source)) if is_path else source
 
 
 def _identity(recipe: Recipe) -> dict[str, Any]:

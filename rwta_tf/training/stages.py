@@ -1,8 +1,10 @@
 """Running a schedule's stages in order."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol
 
+from rwta_tf import storage
 from rwta_tf.data.samplers import Sampler
 from rwta_tf.errors import UserError
 from rwta_tf.models.base import Objective, VideoModel
@@ -40,45 +42,53 @@ class Trainer(Protocol):
     ) -> Progress: ...
 
 
-def check(model: VideoModel, schedule: Mapping[str, Stage]) -> None:
-    known = model.objectives()
-    for name in schedule.keys() - known.keys():
-        raise UserError(
-            f"This {type(model).__name__} has no stage {name!r}; it has {', '.join(known)}. "
-            f"Pass --params_override=stages.{name}.steps=0 to skip it."
-        )
+def plan(
+    model: VideoModel, schedule: Mapping[str, Stage], seed: int, folder: str, prefix: str = ""
+) -> dict[str, Task]:
+    """The tasks by their objectives' names, checked against the model and what is saved."""
+    known, tasks = model.objectives(), {}
+    history = ""  # A stage that is lengthened makes the ones after it start afresh.
+    for number, (name, stage) in enumerate(schedule.items()):
+        if stage.steps and name not in known:
+            raise UserError(
+                f"This {type(model).__name__} has no stage {name!r}; it has {', '.join(known)}. "
+                f"Pass --params_override=stages.{name}.steps=0 to skip it."
+            )
+        label = prefix + name
+        checkpoints = f"{folder}/checkpoints/{label}{history and '-after'}{history}"
+        if (done := max(saved_steps(checkpoints), default=0)) > stage.steps:
+            raise UserError(
+                f"This run is already at step {done} of {label}, past {stage.steps}. Ask for at "
+                "least that many steps, or pass another --model_dir."
+            )
+        own_seed = (seed + 1_000_003 * number) % (2**31 - 1)
+        if stage.steps:
+            tasks[name] = Task(label, stage, own_seed, checkpoints, f"{folder}/logs/{label}")
+        history += f"-{stage.steps}"
+    return tasks
+
+
+def saved_steps(folder: str) -> list[int]:
+    """The steps of the checkpoints in a folder, newest first."""
+    names = (re.fullmatch(r"ckpt-(\d+)\.index", name) for name in storage.listdir(folder))
+    return sorted((int(name[1]) for name in names if name), reverse=True)
 
 
 def run(
     trainer: Trainer,
     model: VideoModel,
-    schedule: Mapping[str, Stage],
-    seed: int,
-    folder: str,
+    tasks: Mapping[str, Task],
     sampler: Callable[[], Sampler] | None,
-    prefix: str = "",
 ) -> dict[str, Progress]:
     """Trains or, without a `sampler`, restores each stage. Returns how far each has come."""
     objectives, reached = model.objectives(), {}
-    history = ""  # A stage that is lengthened makes the ones after it start afresh.
-    for number, (name, stage) in enumerate(schedule.items()):
-        objective, label = objectives[name], prefix + name
-        if not objective.needed():
-            continue
-        checkpoints = f"{folder}/checkpoints/{label}{history and '-after'}{history}"
-        task = Task(
-            label,
-            stage,
-            (seed + 1_000_003 * number) % (2**31 - 1),
-            checkpoints,
-            f"{folder}/logs/{label}",
-        )
-        reached[name] = trainer.run(model, objective, task, sampler)
-        if reached[name].steps < stage.steps:
-            break
-        objective.finish()
-        history += f"-{stage.steps}"
-    return reached
+    for name, task in tasks.items():
+        if objectives[name].needed():
+            reached[name] = trainer.run(model, objectives[name], task, sampler)
+            if reached[name].steps < task.stage.steps:
+                break
+            objectives[name].finish()
+    return {name: progress for name, progress in reached.items() if progress.steps}
 
 
 def diverged(task: Task, step: int) -> UserError:

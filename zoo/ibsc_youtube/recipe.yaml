@@ -20,6 +20,7 @@ model:
   iterations: 60
   tolerance: 0.02
   encoder_steps: 10
+  encoder_bias: [0.85, 0.05]
   grid: [4, 4]
 data: {crop: 48}
 train: {steps: 4000, batch_size: 16, learning_rate: 0.01}

@@ -25,7 +25,7 @@ model:
   stack: []
   stack_grid: [4, 4]
 data: {crop: 16}
-train: {steps: 6000, batch_size: 64, learning_rate: 0.002}
+train: {steps: 4000, batch_size: 32, learning_rate: 0.002}
 presets:
   sample: {train.steps: 1500, train.batch_size: 16}
   adapt: {train.steps: 600, train.batch_size: 16, train.learning_rate: 0.0005}

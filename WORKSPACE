@@ -1,0 +1,1 @@
+workspace(name = "rwta_tf_workspace")
