@@ -40,7 +40,7 @@ class Stage(_Section):
     batch_size: PositiveInt = 16
     learning_rate: PositiveFloat = 1e-3
     schedule: Literal["cosine", "constant"] = "cosine"
-    warmup: float = Field(0.02, ge=0, lt=1)
+    warmup: float = Field(default=0.02, ge=0, lt=1)
     weight_decay: NonNegativeFloat = 0
     micro_batch: PositiveInt | None = None
 
@@ -58,7 +58,7 @@ class Evaluation(_Section):
 
 class Limits(_Section):
     frames: PositiveInt = 256
-    pixels: int = Field(2**28, gt=0, lt=2**29)
+    pixels: int = Field(default=2**28, gt=0, lt=2**29)
 
 
 class Runtime(_Section):
@@ -70,7 +70,7 @@ class Runtime(_Section):
 class Recipe(_Section):
     name: str = Field(pattern=r"^[\w.-]+$")
     description: str = ""
-    seed: int = Field(0, ge=0, lt=2**31 - 1024)
+    seed: int = Field(default=0, ge=0, lt=2**31 - 1024)
     model: dict[str, Any]
     data: Data = Data()
     train: Stage = Stage()

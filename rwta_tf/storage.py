@@ -36,7 +36,7 @@ def listdir(path: str) -> list[str]:
 
 def read(path: str) -> bytes:
     with files(path).open(path, "rb") as file:
-        return bytes(file.read())  # type: ignore[arg-type]
+        return bytes(file.read())
 
 
 def write(path: str, content: bytes | str, durable: bool = True) -> None:

@@ -17,7 +17,7 @@ from rwta_tf.errors import UserError
 from rwta_tf.evaluation import extractors
 
 
-class VideoFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class VideoFeatures(TransformerMixin, BaseEstimator):
     """Turns each video into a pretrained model's feature vector. Nothing is learned in `fit`.
 
     A video is a path, or a `[time, height, width, 1 or 3]` array; they may differ in size.
@@ -31,7 +31,7 @@ class VideoFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
         self.model_ = loading.load(self.model)
-        self._tools = None
+        self._tools: tuple[Reader, extractors.Extractor] | None = None
         return self
 
     def transform(self, X: Iterable[Any]) -> np.ndarray:

@@ -4,6 +4,7 @@ import scipy.ndimage
 from support import noise, stripes
 from test_sparse_coding import paint
 
+import rwta_tf
 from rwta_tf.compiling import compiled
 from rwta_tf.models import BSC, IBSC, Batch
 
@@ -101,3 +102,12 @@ def test_bsc_shares_one_pose_between_features():
     assert (active.sum(axis=-1) > 1).any()
     shared = x.max(axis=3, keepdims=True) * active[..., None]
     np.testing.assert_allclose(x, shared, atol=1e-4)
+
+
+def test_the_pretrained_model_reads_a_known_drift():
+    scene = scipy.ndimage.gaussian_filter(noise(90, 90).astype(float), 1.5)
+    scene = (128 + 40 * (scene - scene.mean()) / scene.std()).clip(0, 255).astype("uint8")
+    clip = np.stack([scene[10 - t : 82 - t, 10 + 2 * t : 82 + 2 * t] for t in range(5)])
+    model = rwta_tf.load("ibsc_youtube")
+    velocity = compiled(model, model.motion)(clip[None, ..., None])[0, 0]
+    np.testing.assert_allclose(velocity[3:-3, 3:-3].mean(axis=(0, 1)), [1, -2], atol=0.3)

@@ -5,6 +5,8 @@
 Running it again skips what is up to date.
 """
 
+from typing import Any
+
 from absl import flags
 
 from rwta_tf import job
@@ -12,7 +14,7 @@ from rwta_tf.cli import shell
 from rwta_tf.errors import UserError
 
 FLAGS = flags.FlagValues()
-_ON = {"flag_values": FLAGS}
+_ON: dict[str, Any] = {"flag_values": FLAGS}
 flags.DEFINE_string("model", None, "A zoo name, run directory or SavedModel.", **_ON)
 flags.DEFINE_string("data", None, "A video, a folder, an .npy or .npz file, or tfds:NAME.", **_ON)
 flags.DEFINE_string("output", None, "The folder to write to.", **_ON)

@@ -6,13 +6,15 @@
 Running a command again resumes it.
 """
 
+from typing import Any
+
 from absl import flags
 
 from rwta_tf import catalog, job
 from rwta_tf.cli import shell
 
 FLAGS = flags.FlagValues()
-_ON = {"flag_values": FLAGS}
+_ON: dict[str, Any] = {"flag_values": FLAGS}
 flags.DEFINE_string("model", None, f"A recipe file, or: {', '.join(catalog.list_models())}.", **_ON)
 flags.DEFINE_string(
     "data",
@@ -47,7 +49,8 @@ def _train(arguments: list[str]) -> None:
     shell.no_arguments(arguments)
     options = FLAGS.flag_values_dict()
     modules = options.pop("imports")
-    planned = job.plan(**options | {"params_override": ",".join(FLAGS.params_override)})
+    options["params_override"] = ",".join(FLAGS.params_override)
+    planned = job.plan(**options)
     shell.start_keras(modules)
     from rwta_tf.experiment import execute
 

@@ -48,7 +48,7 @@ def crops(video: Video) -> list[np.ndarray]:
     """The largest frontal face of every frame that has one."""
     found = []
     for _, frame in video.frames():
-        grey = (frame @ np.float32([0.299, 0.587, 0.114])).astype(np.uint8)
+        grey = (frame @ np.array([0.299, 0.587, 0.114], "float32")).astype(np.uint8)
         side = max(min(grey.shape) // 8, 20)
         boxes = _detector().detectMultiScale(grey, 1.1, 5, minSize=(side, side))
         if len(boxes):
@@ -63,4 +63,4 @@ def _detector() -> Any:
         import cv2
     except ImportError:
         raise UserError("Finding faces needs OpenCV: pip install 'rwta-tf[faces]'") from None
-    return cv2.CascadeClassifier(cv2.data.haarcascades + "haarcascade_frontalface_default.xml")  # type: ignore[attr-defined]
+    return cv2.CascadeClassifier(cv2.data.haarcascades + "haarcascade_frontalface_default.xml")

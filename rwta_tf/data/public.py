@@ -64,7 +64,7 @@ def unpacked(source: str) -> str:
             bar = console.progress(examples(builder, split, "video"), desc=f"Unpacking {split}")
             for number, example in enumerate(bar):
                 folder = label.int2str(int(example["label"])) if label else "videos"
-                frames = np.stack([PIL.Image.open(io.BytesIO(f)) for f in example["video"]])
+                frames = np.array([PIL.Image.open(io.BytesIO(f)) for f in example["video"]])
                 storage.write(f"{home}/{split}/{folder}/{number}.mkv", _encode(frames), False)
         storage.write(f"{home}/.complete", "")
     return home

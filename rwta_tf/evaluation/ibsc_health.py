@@ -11,9 +11,10 @@ from rwta_tf.compiling import compiled
 from rwta_tf.data import sources
 from rwta_tf.data.video import Video
 from rwta_tf.data.videos import VideoData
+from rwta_tf.evaluation import ibsc_motion
 from rwta_tf.layers.working_size import WorkingSize
 from rwta_tf.models import IBSC
-from rwta_tf.ops import convex
+from rwta_tf.ops import convex, motion
 from rwta_tf.ops.dictionary import Dictionary
 from rwta_tf.ops.shapes import Tensor
 
@@ -28,8 +29,8 @@ class Probe:
         self.model, self.filters = model, model.filters()
         flat = self.filters.reshape(-1, *self.filters.shape[2:])
         self.shuffled = np.random.default_rng(0).permutation(flat).reshape(self.filters.shape)
-        self._fast = compiled(model, lambda inputs: self._explain(*inputs, exact=False))
-        self._exact = compiled(model, lambda inputs: self._explain(*inputs, exact=True))
+        self._fast = compiled(model, lambda x: self._explain(x[0], x[1], exact=False))
+        self._exact = compiled(model, lambda x: self._explain(x[0], x[1], exact=True))
 
     def _explain(self, window: Tensor, filters: Tensor, exact: bool) -> dict[str, Tensor]:
         model, clip = self.model, self.model.normalize(window)
@@ -39,6 +40,7 @@ class Probe:
         codes = model.solve(*problem)[0] if exact else model.infer(*problem)
         return {
             "z": dictionary.to_maps(codes),
+            "velocity": motion.velocity(filters[0], dictionary.to_maps(codes)),
             "normalized": clip,
             "reconstruction": dictionary.to_clips(dictionary.synthesize(codes)),
             "objective": convex.objective(dictionary, blocks, codes, model.sparsity),
@@ -72,7 +74,8 @@ class Probe:
             for name, value in values.items():
                 found[name].append(value)
         means = {name: round(float(np.mean(values)), 3) for name, values in found.items()}
-        return means | {"dead features": int((~used).sum())}
+        means["dead features"] = int((~used).sum())
+        return means | ibsc_motion.measure(self, self.filters, windows)
 
     def _invariance(self, window: np.ndarray, shuffled: bool) -> float:
         """The cosine between r of a window and r of the window moved sideways."""

@@ -7,7 +7,7 @@ import scipy.linalg
 from sklearn.base import BaseEstimator, TransformerMixin
 
 
-class SoftScaler(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class SoftScaler(TransformerMixin, BaseEstimator):
     """Centres features and evens out their scales halfway, to a mean squared length of one.
 
     Full standardisation would blow up features that are nearly always zero.
@@ -23,7 +23,7 @@ class SoftScaler(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray((X - self.mean_) / self.scale_)
 
 
-class SlowFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class SlowFeatures(TransformerMixin, BaseEstimator):
     """Slow feature analysis (Wiskott and Sejnowski, 2002).
 
     Keeps the unit-variance directions that change least from one row to the next. `fit` takes the

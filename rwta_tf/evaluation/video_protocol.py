@@ -88,9 +88,9 @@ def run(
 
     spans, described = [], []
     bar = console.progress(by_video, desc="Features", unit="video")
-    for video, features in sources.readable(bar, describe):
+    for video, found in sources.readable(bar, describe):
         spans += by_video[video]
-        described += features
+        described += found
     check(spans)
     data.class_names = sorted({span.label for span in spans})  # Unreadable videos may be a class.
     labels = np.array([data.class_names.index(span.label) for span in spans])

@@ -74,7 +74,8 @@ class Coder(keras.layers.Layer):
             static = ops.unstack(per_frame(self.static_maps, ops.stack(frames)), len(frames))
         if not self.recurrent:
             return static, static
-        step, states = self.rnn.cell.stepper(), []
+        step = self.rnn.cell.stepper()
+        states: list[Tensor] = []
         for maps in static:
             states.append(step(maps, states[-1] if states else None))
         return static, states

@@ -18,7 +18,7 @@ class LearnedSolver(keras.layers.Layer):
     """
 
     # Adam moves every weight about equally; these set how far that is for each kind.
-    _ANALYSIS_SCALE, _DUAL_SCALE, _SCALAR_SCALE = 0.1, 0.05, 2.0
+    _ANALYSIS_SCALE, _DUAL_SCALE, _SCALAR_SCALE = 0.02, 0.03, 2.0
 
     def __init__(self, steps: int, filter_shape: tuple[int, ...], **kwargs: Any) -> None:
         super().__init__(dtype="float32", **kwargs)
@@ -52,30 +52,29 @@ class LearnedSolver(keras.layers.Layer):
         same_filters = ops.max(ops.abs(filters - self.fitted_filters)) < 2e-3
         return ops.logical_and(same_filters, ops.abs(self.fitted_sparsity - sparsity) < 1e-5)
 
-    def solve(self, dictionary: Dictionary, blocks: Tensor, sparsity: float) -> Tensor:
-        """The codes for `blocks`."""
-        steps = convex.STEP_TIMES_SPARSITY / sparsity * ops.exp(self._SCALAR_SCALE * self.step)
+    def solve(
+        self, dictionary: Dictionary, blocks: Tensor, sparsity: float, unroll: bool = False
+    ) -> Tensor:
+        """The codes for `blocks`. `unroll` is for training: XLA has no gradient for the loop."""
+        scale = self._SCALAR_SCALE
+        steps = (convex.STEP_TIMES_SPARSITY / sparsity * ops.exp(scale * self.step))[:, None, None]
+        damping = steps * ops.exp(scale * self.damping)[:, None, None]
+        dual_steps = convex.whitener(dictionary, damping) + self._DUAL_SCALE * self.dual
+        analyses = steps[:-1] * (dictionary.analysis + self._ANALYSIS_SCALE * self.analysis)
+        budgets = steps[:-1, None] * sparsity * ops.exp(scale * self.budget)
+        momenta = ops.array([convex.RELAXATION, 1.0]) + scale * self.momenta
 
-        def dual_step(k: int) -> Tensor:
-            damping = steps[k] * ops.exp(self._SCALAR_SCALE * self.damping[k])
-            return convex.whitener(dictionary, damping) + self._DUAL_SCALE * self.dual[k]
+        def advance(k: Tensor, state: convex.State) -> convex.State:
+            # Thresholds are carried as shares of the budget, which changes from step to step.
+            state = state._replace(thresholds=state.thresholds * budgets[k])
+            arguments = (analyses[k], budgets[k], dual_steps[k + 1], momenta[k, 0], momenta[k, 1])
+            state = convex.advance(dictionary, blocks, state, *arguments)
+            return state._replace(thresholds=state.thresholds / budgets[k])
 
-        state = convex.start(dictionary, blocks, dual_step(0))
-        budgets = [
-            steps[k] * sparsity * ops.exp(self._SCALAR_SCALE * self.budget[k])
-            for k in range(self.steps)
-        ]
-        for k, budget in enumerate(budgets):
-            # The thresholds' single pass starts best from the last ones, rescaled.
-            guess = state.thresholds * (budget / budgets[k - 1]) if k else state.thresholds
-            state = convex.advance(
-                dictionary,
-                blocks,
-                state._replace(thresholds=guess if k else guess + 0.2 * budget),
-                analysis=steps[k] * (dictionary.analysis + self._ANALYSIS_SCALE * self.analysis[k]),
-                budget=budget,
-                dual_step=dual_step(k + 1),
-                relaxation=convex.RELAXATION + self._SCALAR_SCALE * self.momenta[k, 0],
-                extrapolation=1.0 + self._SCALAR_SCALE * self.momenta[k, 1],
-            )
+        state = convex.start(dictionary, blocks, dual_steps[0])
+        state = state._replace(thresholds=state.thresholds + 0.2)
+        if not unroll:
+            return ops.fori_loop(0, self.steps, advance, state).codes
+        for k in range(self.steps):
+            state = advance(k, state)
         return state.codes

@@ -13,7 +13,7 @@ from rwta_tf.layers.bilinear import BilinearConvTranspose
 from rwta_tf.layers.learned_solver import LearnedSolver
 from rwta_tf.layers.normalization import SubtractiveNormalization
 from rwta_tf.models.base import Batch, Objective, VideoModel
-from rwta_tf.ops import alternation, convex, device, pooling
+from rwta_tf.ops import alternation, convex, device, motion, pooling
 from rwta_tf.ops.dictionary import Dictionary, lipschitz
 from rwta_tf.ops.shapes import Size, Tensor, ceil_div, fold_time, in_groups, larger
 
@@ -153,7 +153,7 @@ class IBSC(VideoModel):
         clips = contrast * self._training_clips(batch.clips)
         dictionary = Dictionary(ops.stop_gradient(self.bilinear.filters()), ops.shape(clips))
         blocks = dictionary.to_blocks(clips)
-        codes = encoder.solve(dictionary, blocks, self.sparsity)
+        codes = encoder.solve(dictionary, blocks, self.sparsity, unroll=True)
         lenience, tidiness = self.encoder_bias
         value = convex.objective(dictionary, blocks, codes, lenience * self.sparsity)
         litter = dictionary.per_clip(codes / (codes + 0.05))
@@ -209,13 +209,17 @@ class IBSC(VideoModel):
         """The `normalized` frames and their `reconstruction` from `encode`'s codes."""
         return self._by_window(frames, ("normalized", "reconstruction"), exact=False)
 
+    def motion(self, frames: Tensor) -> Tensor:
+        """Working-size pixels a frame (down, across), `[batch, windows, rows, cols, 2]`."""
+        return self._by_window(frames, ("velocity",), exact=False)["velocity"]
+
     def _by_window(self, frames: Tensor, names: Sequence[str], exact: bool) -> dict[str, Tensor]:
         clips, filters = self.working_size(frames), self.bilinear.filters()
         batch, time, *frame = ops.shape(clips)
         count, images = ceil_div(time, self.window), fold_time(clips)
         dictionary = Dictionary(filters, (1, self.window, *frame))
         grid = (dictionary.rows, dictionary.cols, dictionary.features)
-        whole = {"r": grid, "duality_gap": ()}
+        whole = {"r": grid, "duality_gap": (), "velocity": (*grid[:2], 2)}
         framewise = {"x": (*grid, dictionary.transforms), "normalized": frame}
         framewise["reconstruction"] = frame
 
@@ -253,6 +257,7 @@ class IBSC(VideoModel):
             "duality_gap": lambda: convex.duality_gap(
                 dictionary, blocks, codes, dual, self.sparsity
             ),
+            "velocity": lambda: motion.velocity(filters, dictionary.to_maps(codes)),
             "normalized": lambda: clip,
             "reconstruction": lambda: dictionary.to_clips(dictionary.synthesize(codes)),
         }

@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 import zipfile
+from pathlib import Path
 from typing import IO, Any, Self
 
 import numpy as np
@@ -32,7 +33,7 @@ class FeatureFile(contextlib.ExitStack):
     def commit(self, compress: bool, **others: Any) -> None:
         """Puts the file in place, whole, with the rows and `others`."""
         partial = f"{self.folder}/.partial-{os.getpid()}"
-        self.callback(lambda: os.path.exists(partial) and os.remove(partial))
+        self.callback(Path(partial).unlink, missing_ok=True)
         method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
         with zipfile.ZipFile(partial, "w", method, compresslevel=1) as archive:
             for name, (spool, row) in self._columns.items():

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import PIL.Image
+import PIL.ImageDraw
 
 from rwta_tf.reporting.pictures import Figure, signed, stretched, tile
 
@@ -21,7 +23,9 @@ def draw(
         [np.moveaxis(r["z"], 0, 2).reshape(-1, len(r["z"]), *r["z"].shape[-2:]) for r in results]
     )
     figures = [_equivariance(z, filters), *_dynamics(z, filters)]
-    return [_reconstruction(results), *figures] if show_frames else figures
+    if not show_frames:
+        return figures
+    return [_reconstruction(results), *figures, _motion(windows, results, filters.shape[2] // 2)]
 
 
 def _reconstruction(results: Sequence[dict[str, np.ndarray]]) -> Figure:
@@ -56,3 +60,23 @@ def _dynamics(z: np.ndarray, filters: np.ndarray) -> list[Figure]:
         Figure("dynamics.png", "Feature dynamics", caption, [tile(cells, zoom=4)]),
         Figure("dynamics.gif", "Feature dynamics, animated", "The same, played in time.", film),
     ]
+
+
+def _motion(
+    windows: Sequence[np.ndarray], results: Sequence[dict[str, np.ndarray]], stride: int
+) -> Figure:
+    liveliest = int(np.argmax([np.abs(result["velocity"]).mean() for result in results]))
+    velocity, zoom, film = results[liveliest]["velocity"], 3, []
+    for frame in windows[liveliest]:
+        image = PIL.Image.fromarray(tile(frame[None, None], zoom))
+        pen = PIL.ImageDraw.Draw(image)
+        for row, col in np.ndindex(*(np.array(velocity.shape[:2]) // 2)):
+            y, x = zoom * stride * (2 * np.array([row, col]) + 1)
+            down, across = 4 * zoom * velocity[2 * row + 1, 2 * col + 1]
+            pen.line((x, y, x + across, y + down), "yellow", 2)
+            pen.rectangle((x - 1, y - 1, x + 1, y + 1), "red")
+        film.append(np.asarray(image))
+    caption = (
+        "Velocity read from the change in x. Each line runs from its dot as far as four frames."
+    )
+    return Figure("motion.gif", "Motion", caption, film)

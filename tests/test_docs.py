@@ -1,0 +1,122 @@
+"""The code in the README, the docs and the cards runs, and their links lead somewhere."""
+
+import base64
+import re
+import shlex
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import support
+import tensorflow as tf
+from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
+
+import rwta_tf
+from rwta_tf import job, loading
+from rwta_tf.cli import train
+from rwta_tf.recipe import Recipe
+
+PAGES = [support.ROOT / "README.md", *sorted(support.ROOT.glob("docs/*.md"))]
+PAGES += sorted(support.ROOT.glob("zoo/*/README.md"))
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())
+
+
+def pages(chosen):
+    return pytest.mark.parametrize("page", chosen, ids=lambda p: str(p.relative_to(support.ROOT)))
+
+
+@pytest.fixture
+def workplace(tmp_path, monkeypatch):
+    for number in (1, 2):
+        frames = support.stripes(number, 24)
+        for label, clip in (("a", frames), ("b", frames.swapaxes(1, 2))):
+            support.write_video(
+                tmp_path / f"videos/{label}/{number}.mp4", clip, 25, "h264", "yuv420p"
+            )
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def answered(monkeypatch):
+    """Mocks of the two transports, which hand requests to the SavedModel."""
+    calls = []
+
+    def serve(model, signature, **inputs):
+        calls.append(signature)
+        return tf.saved_model.load(loading.locate(model)).signatures[signature](**inputs)[
+            "features"
+        ]
+
+    def post(url, json):
+        images = [[base64.b64decode(f["b64"]) for f in clip] for clip in json["inputs"]["images"]]
+        model = re.search(r"/v1/models/(\w+):predict$", url)[1]
+        outputs = serve(model, json["signature_name"], images=tf.constant(images)).numpy().tolist()
+        assert len(str(outputs)) < 100_000
+        return SimpleNamespace(json=lambda: {"outputs": outputs})
+
+    def predict(request):
+        frames = tf.make_ndarray(request.inputs["frames"])
+        features = serve(request.model_spec.name, "serving_default", frames=frames)
+        return predict_pb2.PredictResponse(outputs={"features": tf.make_tensor_proto(features)})
+
+    stub = SimpleNamespace(Predict=predict)
+    monkeypatch.setattr("requests.post", post)
+    monkeypatch.setattr(prediction_service_pb2_grpc, "PredictionServiceStub", lambda _: stub)
+    return calls
+
+
+@pages([page for page in PAGES if blocks(page, "python")])
+def test_the_python_runs(page, workplace, answered):
+    names = {"__name__": "docs"}
+    for block in blocks(page, "python"):
+        exec(block, names)
+    assert np.isfinite(names.get("features", 0)).all()
+    assert answered == (["from_images", "serving_default"] if page.name == "serving.md" else [])
+
+
+def test_the_tutorials_commands_run(workplace):
+    fit, predict = map(
+        shlex.split, blocks(support.ROOT / "docs/your-videos.md", "sh")[0].splitlines()
+    )
+    for command in (
+        support.command(*fit[1:], "--train_steps=3"),
+        support.command(*predict[1:], module="predict"),
+    ):
+        result = support.run(command)
+        assert result.returncode == 0, result.stderr
+        assert not [line for line in result.stderr.splitlines() if line and "%|" not in line]
+    assert "b/2.mp4,b," in (workplace / "predictions/predictions.csv").read_text()
+
+
+def test_every_training_command_resolves(tmp_path):
+    text = "\n".join(block for page in PAGES for block in blocks(page, "sh"))
+    commands = re.findall(r"(?:rwta-train|train_main\.py) (--.*)", text)
+    assert len(commands) > len(rwta_tf.list_models())
+    for command in commands:
+        train.FLAGS.unparse_flags()
+        train.FLAGS(["train", *shlex.split(command)])
+        flags = train.FLAGS.flag_values_dict() | {"data": tmp_path, "params_override": ""}
+        del flags["imports"]
+        assert job.plan(**flags).recipe.name == flags["model"]
+
+
+def test_every_setting_is_documented():
+    text = (support.ROOT / "docs/recipes.md").read_text()
+    sections = Recipe(name="x", model={"class": "x"}).model_dump()
+    keys = [
+        f"{name}.{key}" for name, part in sections.items() if isinstance(part, dict) for key in part
+    ]
+    assert not [key for key in keys if f"`{key}`" not in text]
+
+
+def test_links_lead_somewhere():
+    links = [
+        (page, link)
+        for page in PAGES
+        for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
+    ]
+    assert not [(page, link) for page, link in links if not (page.parent / link).exists()]
