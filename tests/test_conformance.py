@@ -47,12 +47,12 @@ def test_it_exports_with_open_shapes_compiles_and_learns(name, tmp_path):
 
     signature = [tf.TensorSpec([None] * 5, "uint8")] if name in goldens.MODELS else None
     model.export(str(tmp_path), input_signature=signature, verbose=False)
-    serve = tf.saved_model.load(str(tmp_path)).serve
+    exported = tf.saved_model.load(str(tmp_path))
     other = keras.tree.map_structure(lambda a: a[:1], x)
     if np.ndim(keras.tree.flatten(x)[0]) == 5:
         other = x[:1, :2, :7, :9]
-    np.testing.assert_allclose(serve(x), expected, atol=1e-4)
-    np.testing.assert_allclose(serve(other), model(other), atol=1e-4)
+    np.testing.assert_allclose(exported.serve(x), expected, atol=1e-4)
+    np.testing.assert_allclose(exported.serve(other), model(other), atol=1e-4)
 
     history = goldens.losses_of_fit(model, name)
     assert history is None or history[-1] < history[0]

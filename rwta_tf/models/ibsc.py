@@ -67,8 +67,8 @@ class IBSC(VideoModel):
         train_iterations: int = 15,
         iterations: int = 60,
         tolerance: float = 0.02,
-        encoder_steps: int = 10,
-        encoder_bias: Sequence[float] = (0.85, 0.05),
+        encoder_steps: int = 20,
+        encoder_bias: Sequence[float] = (0.85, 0.02),
         grid: Sequence[int] = (4, 4),
         **kwargs: Any,
     ) -> None:
@@ -158,7 +158,9 @@ class IBSC(VideoModel):
         value = convex.objective(dictionary, blocks, codes, lenience * self.sparsity)
         litter = dictionary.per_clip(codes / (codes + 0.05))
         count = dictionary.per_clip(ops.sign(codes))
-        return _per_pixel(dictionary, loss=value + tidiness * litter, nonzeros=count)
+        figures = _per_pixel(dictionary, cost=value + tidiness * litter, nonzeros=count)
+        # Bold steps can overshoot wildly on some clip; the logarithm keeps that from swamping Adam.
+        return figures | {"loss": ops.log(figures["cost"] + 0.05)}
 
     def objectives(self) -> dict[str, Objective]:
         found, encoder = {"unsupervised": super().objectives()["unsupervised"]}, self.encoder

@@ -92,7 +92,9 @@ def compile_steps(
     )
 
     def replica_step(batch: Batch) -> Figures:
-        found, figures = differentiate(batch)
+        # Between workers a batch's size is left open, in case it were the last and short.
+        shape = (stage.batch_size // strategy.num_replicas_in_sync, *batch.clips.shape[1:])
+        found, figures = differentiate(batch._replace(clips=tf.ensure_shape(batch.clips, shape)))
         optimizer.apply(found, objective.variables)
         return dict(figures)
 

@@ -12,7 +12,7 @@ model:
   kernel_size: 12
   sigma: 3.0
   sparsity: 2.0
-  train_sparsity: [12.0, 3.0]
+  train_sparsity: [12.0, 2.5]
   radius: 1.0
   weight_decay: [0.001, 0.001]
   train_iterations: 40

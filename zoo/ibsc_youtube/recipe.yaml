@@ -11,27 +11,27 @@ model:
   transforms: 8
   kernel_size: 12
   sigma: 3.0
-  sparsity: 2.0
-  train_sparsity: [12.0, 3.0]
+  sparsity: 1.7
+  train_sparsity: [12.0, 2.5]
   radius: 1.0
   weight_decay: [0.001, 0.001]
   solver: convex
   train_iterations: 15
   iterations: 60
   tolerance: 0.02
-  encoder_steps: 10
-  encoder_bias: [0.85, 0.05]
+  encoder_steps: 20
+  encoder_bias: [0.85, 0.02]
   grid: [4, 4]
 data: {crop: 48}
 train: {steps: 4000, batch_size: 16, learning_rate: 0.01}
 stages:
-  encoder: {steps: 1000, batch_size: 8, learning_rate: 0.01}
+  encoder: {steps: 800, batch_size: 4, learning_rate: 0.006}
 presets:
-  sample: {train.steps: 1500, train.batch_size: 10, stages.encoder.steps: 200}
+  sample: {train.steps: 1500, train.batch_size: 10, stages.encoder.steps: 250}
   adapt:
-    model.train_sparsity: [3.0, 3.0]
-    train: {steps: 500, batch_size: 10, learning_rate: 0.001}
-    stages.encoder: {steps: 200, learning_rate: 0.003}
+    model.train_sparsity: [2.5, 2.5]
+    train: {steps: 400, batch_size: 10, learning_rate: 0.001}
+    stages.encoder: {steps: 150, learning_rate: 0.002}
   paper:
     model: {solver: alternation, train_iterations: 40}
     data: {drop: largest, favour_detail: false}

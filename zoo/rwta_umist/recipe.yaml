@@ -25,7 +25,7 @@ model:
   stack: []
   stack_grid: [4, 4]
 data: {kind: faces, clip_length: 9}
-train: {steps: 1000, batch_size: 32, learning_rate: 0.001}
+train: {steps: 600, batch_size: 16, learning_rate: 0.001}
 evaluation: {show_frames: false}
 limits: {frames: 2048}
 presets:

@@ -1,0 +1,8 @@
+notes: |
+  This is the model that RWTA was designed to replace, under the protocol of
+  [rwta_coil100](../rwta_coil100/README.md).
+paper: 98.34% with temporal and top-down context, 79.45% without.
+data: |
+  COIL-100, complete and averaged down to 32 x 32, by Sameer Nene, Shree Nayar and Hiroshi Murase,
+  Columbia University; for non-commercial research.
+source: coil100.npz

@@ -1,0 +1,19 @@
+notes: |
+  It has 36 features in 8 poses each, as 12 x 12 filters. Unless marked, the figures are of the exported
+  encoder, which takes 20 learned steps; [the protocols](../../docs/papers.md#protocols) define them.
+  The authors' own videos are unpublished, so these weights are from others.
+paper: pictures only, no figures.
+data: |
+  The 36 training and 6 test clips are short public videos from the sample folders of open projects:
+  Intel, Meta, OpenCV, imageio, MDN, Udacity, the DAVIS authors and Pexels contributors among them.
+  Their terms are mixed. Some are CC BY 4.0, Apache-2.0 or MIT, some are non-commercial, and for many
+  only the licence of the repository that holds them is known. The clips are not distributed here.
+  Check those terms before commercial use of the weights, or train on your own videos.
+source: natural_videos
+usage: |
+  import rwta_tf
+
+  video = rwta_tf.read_video("videos/a/1.mp4")
+  model = rwta_tf.load("ibsc_youtube")
+  features = model.predict(video[None])
+  codes = model.encode(video[None, :5])  # "r": what is there; "x": its pose
