@@ -73,7 +73,7 @@ def plan(
     if name:
         plain = resolving.resolve(name, presets, overrides)
         sample = source is None and plain.data.source is None and mode.startswith("train")
-        automatic = ["adapt"] * bool(start) + ["sample"] * sample
+        automatic = ["sample"] * sample + ["adapt"] * bool(start)
         recipe = resolving.resolve(name, presets, overrides, automatic)
         folder = folder or f"runs/{recipe.name}"
     folder = str(folder).rstrip("/")

@@ -1,12 +1,15 @@
 """Building a model from its settings, and moving weights between models by name."""
 
+import functools
 import hashlib
 import inspect
+import random
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import keras
 import numpy as np
+import pydantic
 
 from rwta_tf.errors import UserError
 from rwta_tf.models.base import VideoModel
@@ -24,14 +27,39 @@ def build(settings: Mapping[str, Any], seed: int = 0, policy: str = "float32") -
             f"{name!r} is not a registered subclass of rwta_tf.models.VideoModel. Import the "
             "module that defines it first (on the command line: --imports=MODULE)."
         )
-    parents = [c for c in cls.__mro__ if issubclass(c, VideoModel)]
-    valid = {key for c in parents for key in inspect.signature(c.__init__).parameters}
-    valid -= {"self", "kwargs"}
-    for key in options.keys() - valid:
-        raise UserError(f"{name} has no setting {key!r}. Choose from: {', '.join(sorted(valid))}.")
-    keras.utils.set_random_seed(seed)
-    model: VideoModel = cls(**options, dtype=policy)
+    options = _checked(cls, options)
+    # Keras's initialisers take their seeds from `random`. The caller's own stream is put back.
+    state = random.getstate()
+    random.seed(seed)
+    try:
+        model: VideoModel = cls(**options, dtype=policy)
+    finally:
+        random.setstate(state)
     return model
+
+
+def _checked(cls: type[VideoModel], options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options as the types that the constructors declare: `no` must not count as true."""
+    parents = (parent for parent in reversed(cls.__mro__) if issubclass(parent, VideoModel))
+    declared = {
+        name: Any if parameter.annotation is parameter.empty else parameter.annotation
+        for parent in parents
+        for name, parameter in inspect.signature(parent.__init__, eval_str=True).parameters.items()
+        if name not in ("self", "kwargs")
+    }
+    checked = {}
+    for key, value in options.items():
+        if key not in declared:
+            choices = ", ".join(sorted(declared))
+            raise UserError(f"{cls.__name__} has no setting {key!r}. Choose from: {choices}.")
+        try:
+            checked[key] = _adapter(declared[key]).validate_python(value)
+        except pydantic.ValidationError as error:
+            raise UserError(f"model.{key}: {error.errors()[0]['msg']}; got {value!r}.") from None
+    return checked
+
+
+_adapter = functools.cache(pydantic.TypeAdapter)
 
 
 def settings_of(model: VideoModel) -> dict[str, Any]:

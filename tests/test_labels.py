@@ -25,6 +25,7 @@ def read(tmp_path, text, encoding="utf-8"):
         (CLEAN, "utf-8"),
         (CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
         (CLEAN, "cp1252"),
+        (CLEAN.replace("83.5", "8.35E+01"), "utf-8"),
         (CLEAN.replace("é", "e\u0301"), "utf-8"),
         (CLEAN.replace(",", "\t").replace("\t 1", ", 1"), "utf-16"),
         (

@@ -77,7 +77,7 @@ def test_events_have_the_right_labels_and_times(run, tmp_path):
 
 
 def test_shards_cover_everything_and_only_changes_are_redone(run, videos, tmp_path, capsys):
-    data, out = shutil.copytree(videos, tmp_path / "data"), tmp_path / "data/out"
+    data, out = shutil.copytree(videos, tmp_path / "data"), tmp_path / "data"
     shards = [rwta_tf.predict(run, data, out, shard_index=i, shard_count=3) for i in range(3)]
     assert sum(map(len, shards)) == len(set().union(*shards)) == 8
     write_video(data / "flat/0.mkv", stripes(70))

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import random
 import shutil
 import signal
 from pathlib import Path
@@ -219,3 +220,10 @@ def test_the_whole_step_compiles_under_xla_in_bfloat16(name):
         loss = whole_step()
     assert float(loss) == pytest.approx(np.mean(golden.clip_losses(batch)["loss"]), rel=0.1)
     assert weights.digest(weights.values(model)) != weights.digest(weights.values(golden))
+
+
+def test_seeds_set_the_weights_and_leave_the_callers_random_numbers_alone():
+    settings, before = resolving.resolve("rwta_youtube").model, random.getstate()
+    digests = [weights.digest(weights.values(weights.build(settings, seed))) for seed in (1, 1, 2)]
+    assert digests[0] == digests[1] != digests[2]
+    assert random.getstate() == before

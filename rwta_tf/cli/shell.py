@@ -3,6 +3,7 @@
 import difflib
 import errno
 import importlib
+import io
 import logging
 import os
 import sys
@@ -17,6 +18,8 @@ from rwta_tf.errors import UserError
 
 def run(usage: str, values: flags.FlagValues, main: Callable[[list[str]], None]) -> NoReturn:
     """Parses the command line into `values` and calls `main` with the positional arguments."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name must not crash an ASCII console.
+        sys.stdout.reconfigure(errors="backslashreplace")
     if {"-h", "--help", "--helpfull", "--helpshort"} & set(sys.argv):
         print(
             usage.strip(), values.get_help().partition(":\n")[2].partition("\nabsl")[0], sep="\n\n"

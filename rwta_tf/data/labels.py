@@ -24,7 +24,7 @@ _COLUMNS = {
     **dict.fromkeys(("end", "endtime", "ends", "stop"), "end"),
     "group": "group",
 }
-_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d*)?|[.,]\d+)\s*s?")
+_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d\d?)?)\s*s?")
 
 
 @dataclasses.dataclass(frozen=True)

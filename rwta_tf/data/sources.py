@@ -62,10 +62,12 @@ def _search(root: Path) -> Iterator[Video]:
     for folder, subfolders, names in os.walk(root, followlinks=True):
         here = Path(folder)
         # Our own run directories and feature files hold pictures and arrays, but no videos.
-        if here.resolve() in visited or {"run.json", "features.json"} & set(names):
+        if here.resolve() in visited or {"run.json", "initial.npz"} <= set(names):
             subfolders.clear()
             continue
         visited.add(here.resolve())
+        if "features.json" in names and "features" in subfolders:
+            subfolders.remove("features")
         subfolders[:] = natsorted(s for s in subfolders if not s.startswith((".", "__MACOSX")))
         paths = [here / name for name in natsorted(names) if not name.startswith(".")]
         films = [path for path in paths if path.suffix.lower() in VIDEO_SUFFIXES]

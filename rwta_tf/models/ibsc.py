@@ -68,7 +68,7 @@ class IBSC(VideoModel):
         iterations: int = 60,
         tolerance: float = 0.02,
         encoder_steps: int = 20,
-        encoder_bias: Sequence[float] = (0.85, 0.02),
+        encoder_bias: Sequence[float] = (0.6, 0.023),
         grid: Sequence[int] = (4, 4),
         **kwargs: Any,
     ) -> None:

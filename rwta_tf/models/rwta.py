@@ -16,7 +16,7 @@ from rwta_tf.layers.normalization import ZCA, HistogramEqualization
 from rwta_tf.layers.winner_take_all import WinnerTakeAll
 from rwta_tf.models.base import Batch, Objective, VideoModel
 from rwta_tf.ops import device, pooling
-from rwta_tf.ops.shapes import Size, Tensor, larger, per_frame
+from rwta_tf.ops.shapes import Size, Tensor, in_groups, larger, per_frame
 
 # Pixels in one time step of a group of clips on a CPU. Fewer and the kernels' traffic and the cost
 # of starting each op dominate; more and the maps fall out of the cache.
@@ -209,11 +209,21 @@ class RWTA(VideoModel):
         coder, filters = self.levels[0], self.widths[0]
         before = None if state is None else state[..., filters:]
         clips = self.normalize(self.working_size(frames), before)
-        static = per_frame(coder.static_maps, clips)
+        static = per_frame(self._static_in_groups, clips)
         if not self.recurrent:
             return clips, static, static
         initial = None if state is None else ops.cast(state[..., :filters], static.dtype)
         return clips, static, coder.rnn(static, initial_state=initial)
+
+    def _static_in_groups(self, images: Tensor) -> Tensor:
+        coder, (count, rows, cols, _) = self.levels[0], ops.shape(images)
+
+        def encode(indices: Tensor) -> tuple[Tensor]:
+            return (ops.cast(coder.static_maps(ops.take(images, indices, axis=0)), "float32"),)
+
+        most = 4 * self.clips_at_once(1, rows, cols)
+        (maps,) = in_groups(encode, count, most, (rows, cols, self.widths[0]))
+        return ops.cast(maps, coder.compute_dtype)
 
     def encode(self, frames: Tensor) -> dict[str, Tensor]:
         """Starts a stream: R's `maps`, `[batch, time, rows, cols, filters]`, and a `state`."""

@@ -20,7 +20,7 @@ model:
   iterations: 60
   tolerance: 0.02
   encoder_steps: 20
-  encoder_bias: [0.85, 0.02]
+  encoder_bias: [0.6, 0.023]
   grid: [4, 4]
 data: {crop: 48}
 train: {steps: 4000, batch_size: 16, learning_rate: 0.01}

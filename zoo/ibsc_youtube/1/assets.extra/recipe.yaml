@@ -1,0 +1,85 @@
+name: ibsc_youtube
+description: Independent bilinear sparse coding of natural video.
+seed: 0
+model:
+  class: rwta_tf>IBSC
+  frame_size:
+  - 176
+  - 236
+  channels: 1
+  region:
+  frame_rate:
+  window: 5
+  hop:
+  features: 36
+  transforms: 8
+  kernel_size: 12
+  sigma: 3.0
+  sparsity: 1.7
+  train_sparsity:
+  - 12.0
+  - 2.5
+  radius: 1.0
+  weight_decay:
+  - 0.001
+  - 0.001
+  solver: convex
+  train_iterations: 15
+  iterations: 60
+  tolerance: 0.02
+  encoder_steps: 20
+  encoder_bias:
+  - 0.85
+  - 0.02
+  grid:
+  - 4
+  - 4
+data:
+  kind: videos
+  source:
+  clip_length: 5
+  crop: 48
+  drop: cuts
+  favour_detail: true
+  cache_mb: 1000.0
+  labels:
+  group_pattern:
+  animation: rotate
+  degrees: 180.0
+  class_names: []
+  validation: 0
+  limit:
+  unseen: 0
+train:
+  steps: 4000
+  batch_size: 16
+  learning_rate: 0.01
+  schedule: cosine
+  warmup: 0.02
+  weight_decay: 0.0
+  micro_batch:
+stages:
+  encoder:
+    steps: 800
+    batch_size: 4
+    learning_rate: 0.006
+    schedule: cosine
+    warmup: 0.02
+    weight_decay: 0.0
+    micro_batch:
+evaluation:
+  readout: svm
+  components: 256
+  slow_components: 100
+  controls: true
+  label_counts: []
+  windows: 8
+  scratch:
+  show_frames: true
+limits:
+  frames: 256
+  pixels: 268435456
+runtime:
+  checkpoint_seconds: 60.0
+  steps_per_call:
+  mixed_precision: true
