@@ -1,17 +1,22 @@
 """What commands print: a few plain lines and a progress bar."""
 
 import sys
-from typing import Any
+from typing import Any, TextIO
 
 from tqdm.auto import tqdm
 
 
 def say(message: str) -> None:
-    tqdm.write(message, file=sys.stdout)
+    _print(message, sys.stdout)
 
 
 def warn(message: str) -> None:
-    tqdm.write(f"Warning: {message}", file=sys.stderr)
+    _print(f"Warning: {message}", sys.stderr)
+
+
+def _print(message: str, stream: TextIO) -> None:
+    # A terminal's bar is drawn again below the message; in a log that would only be clutter.
+    (tqdm.write if sys.stderr.isatty() else print)(message, file=stream)
 
 
 def progress(iterable: Any = None, **options: Any) -> tqdm:

@@ -33,7 +33,10 @@ def execute(job: Job) -> dict[str, Any]:
         elif job.mode == "train" and data().class_names and not job.recipe.fine_tunes():
             _fit_readout(job, data(), model, {})
         if job.mode != "eval":
-            results["export"] = _export(job, stored_readout.attach(run.path, model))
+            model = stored_readout.attach(run.path, model)
+            if job.labels and not model.class_names:
+                console.warn("This export has no classifier yet. Repeat the training command.")
+            results["export"] = _export(job, model)
             console.say(f"Exported {results['export']}")
         return results
 

@@ -37,8 +37,8 @@ def locate(model: str | os.PathLike[str]) -> str:
     if storage.exists(f"{path}/{KERAS_FILE}"):
         return f"{path}/{KERAS_FILE}"
     raise UserError(
-        f"{path} holds no rwta-tf export. If it is an unfinished run, export it first: "
-        f"rwta-train --mode=export --model_dir={path}"
+        f"{path} holds no rwta-tf export. If it is an unfinished run, repeat its command, or "
+        f"export it as it is: rwta-train --mode=export --model_dir={path}"
     )
 
 

@@ -33,7 +33,7 @@ def resolve(
     settings = validate({"name": re.sub(r"[^\w.-]", "_", name)} | settings, path).model_dump()
     for preset in [*(p for p in optional_presets if p in known), *presets]:
         if preset not in known:
-            raise _unknown(f"preset of {name}", preset, known)
+            raise _unknown("preset", preset, known)
         for key, value in known[preset].items():
             _assign(settings, key, value)
     for override in overrides:

@@ -31,7 +31,7 @@ def test_help_lists_the_flags(module, flag):
     [
         ([], "Pass --model"),
         (["--model=ibsc_youtub"], "Did you mean ibsc_youtube? Choose from: bsc_youtube"),
-        (["--modell=x"], "Did you mean --model?"),
+        (["--modell=x"], "Did you mean --model or"),
         (["ibsc_youtube"], "Unexpected argument"),
         (
             ["--model=ibsc_youtube", "--params_override=train.step=3"],

@@ -59,8 +59,13 @@ def test_unclear_files_name_the_cause(tmp_path, text, message):
         read(tmp_path, text)
 
 
-def test_folders_are_classes():
-    assert [span.label for span in labels.read("folders", VIDEOS)] == ["day", "day", "night"]
+def test_folders_are_classes_and_array_files_are_not():
+    stacked = ArrayVideo("stack.npz/clips/0", VIDEOS[0].array)
+    assert [span.label for span in labels.read("folders", [*VIDEOS, stacked])] == [
+        "day",
+        "day",
+        "night",
+    ]
 
 
 def test_groups_videos_and_copies_are_never_split():
@@ -76,3 +81,19 @@ def test_groups_videos_and_copies_are_never_split():
 def test_labels_that_cannot_be_scored_are_refused(names, message):
     with pytest.raises(UserError, match=message):
         video_protocol.check(list(map(labels.Span, VIDEOS, names)))
+
+
+@pytest.mark.parametrize(
+    ("classes", "groups", "warning"),
+    [
+        ([0, 1, 0], [0, 1, 2], ""),
+        ([0, 1, 0], [0, 1, 0], "shares"),
+        ([0, 1, 2], [0, 1, 2], "a class"),
+    ],
+)
+def test_a_test_folder_is_used_unless_it_would_mislead(classes, groups, warning, capsys):
+    names = ("train/a/1", "train/b/2", "test/a/3")
+    spans = [labels.Span(ArrayVideo(name, VIDEOS[0].array), "") for name in names]
+    tested = video_protocol._given_split(spans, np.array(classes), np.array(groups))
+    assert tested is None if warning else tested.tolist() == [False, False, True]
+    assert warning in capsys.readouterr().err

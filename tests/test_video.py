@@ -105,7 +105,7 @@ def test_arrays_of_any_common_type_give_the_same_frames(tmp_path, store):
     ("array", "message"),
     [
         (stripes(0, 5) / 127.5 - 1, "black and white are unclear"),
-        (np.full((5, 8, 8), np.nan), "black and white are unclear"),
+        (np.full((5, 8, 8), np.nan), "holds NaN"),
         (noise(5, 3, 8, 8), "channels last"),
         (np.array([{"a": 1}]), "Python objects"),
     ],

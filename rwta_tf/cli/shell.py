@@ -28,10 +28,8 @@ def run(usage: str, values: flags.FlagValues, main: Callable[[list[str]], None])
     try:
         main(values(sys.argv)[1:])
     except flags.UnrecognizedFlagError as error:
-        guess = "".join(
-            f" Did you mean --{f}?"
-            for f in difflib.get_close_matches(error.flagname, list(values), 1)
-        )
+        close = " or --".join(difflib.get_close_matches(error.flagname, list(values), 2))
+        guess = close and f" Did you mean --{close}?"
         _fail(f"There is no flag --{error.flagname}.{guess} See --help.", 2)
     except flags.Error as error:
         _fail(f"{error}. See --help.", 2)

@@ -29,6 +29,8 @@ def to_pixels(array: np.ndarray, name: str) -> Callable[[np.ndarray], np.ndarray
         return np.asarray
     numeric = array.dtype.kind in "biuf"
     low, high = (float(array.min()), float(array.max())) if numeric else (np.nan, np.nan)
+    if numeric and np.isnan(low):
+        raise UnreadableVideoError(f"{name} holds NaN. Replace it, as with numpy.nan_to_num.")
     if array.dtype == np.uint16 and high > 255:
         scale = 255 / 65535
     elif low >= 0 and high <= 255:

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import logging
 import os
 import shutil
 from collections.abc import Iterator
@@ -53,6 +54,10 @@ class VideoChunks(tfds.core.GeneratorBasedBuilder):
         index = self._videos.build()
         for row in range(len(index["path"])):
             yield row, {name: column[row] for name, column in index.items()}
+
+
+# TFDS takes the folder that it is about to fill for a damaged one.
+logging.getLogger("absl").addFilter(lambda record: "/video_chunks/" not in record.getMessage())
 
 
 def load_index(videos: cache.Cache) -> cache.Index:

@@ -61,7 +61,8 @@ def read(labels: str, videos: Sequence[Video], group_pattern: str | None = None)
 
 def _from_folders(videos: Sequence[Video]) -> Iterator[Span]:
     for video in videos:
-        parts = PurePosixPath(video.name).parts
+        # The videos within one array file are named below it, but it is no folder.
+        parts = PurePosixPath(re.sub(r"(?i)(\.np[yz])/.*", r"\1", video.name)).parts
         parts = parts[1:] if split_of(video) and len(parts) > 2 else parts
         if len(parts) > 1:
             yield Span(video, unicodedata.normalize("NFC", parts[0]))

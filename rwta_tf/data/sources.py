@@ -90,16 +90,19 @@ def readable(
 ) -> Iterator[tuple[Video, Result]]:
     """Applies `read` to each video, naming and skipping those that fail, unless all do."""
     held: list[UnreadableVideoError] = []  # A lone failure is the error, not a warning as well.
-    succeeded = False
+    succeeded, failures = False, 0
     for video in videos:
         try:
             result = read(video)
         except UnreadableVideoError as error:
             held.append(error)
+            failures += 1
         else:
             succeeded = True
             yield video, result
         while len(held) > (not succeeded):
             console.warn(f"Skipped: {held.pop(0)}")
     if held:
-        raise held[0]
+        raise (
+            UnreadableVideoError(f"No video could be read. {held[0]}") if failures > 1 else held[0]
+        )

@@ -86,6 +86,8 @@ class VideoFile(Video):
                 if not streams:
                     raise UnreadableVideoError(f"{self.name} has no video stream. Pass a video.")
                 yield container, streams[0]
+        except (FileNotFoundError, PermissionError) as error:
+            raise UnreadableVideoError(f"{self.name} cannot be opened: {error.strerror}.") from None
         except (av.FFmpegError, OSError) as error:
             raise self._damaged(error.strerror or str(error)) from None
 

@@ -37,7 +37,7 @@ class VideoData:
 
     def fingerprint(self) -> str:
         content = [(video.name, video.fingerprint()) for video in self.videos]
-        return hashlib.sha256(repr(content).encode()).hexdigest()[:16]
+        return f"{len(content)} videos ({hashlib.sha256(repr(content).encode()).hexdigest()[:12]})"
 
     @functools.cached_property
     def _index(self) -> cache.Index:

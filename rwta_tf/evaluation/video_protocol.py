@@ -96,16 +96,36 @@ def run(
     labels = np.array([data.class_names.index(span.label) for span in spans])
     item = np.repeat(np.arange(len(spans)), [len(d["model"]) for d in described])
     group = groups_of(spans)
-    tested = np.array([split_of(span.video) == "test" for span in spans])
-    given = tested.any() and set(labels[~tested]) == set(labels)
-    given = given and not set(group[tested]) & set(group[~tested])
+    tested = _given_split(spans, labels, group)
     outcomes = {}
     for name in extractors:
         features = np.concatenate([d[name] for d in described])
         samples = readouts.Samples(features, labels[item], group[item], item)
-        folds = [(~tested[item], tested[item])] if given else samples.folds(_OUTER_FOLDS)
+        folds = samples.folds(_OUTER_FOLDS) if tested is None else [(~tested[item], tested[item])]
         outcomes[name] = _cross_validate(samples, folds, settings, ship=name == "model")
+    method = f"{len(folds)}-fold cross-validation" if tested is None else "the test folder"
+    data.description += (
+        f"; {len(spans)} labels of {len(data.class_names)} classes, scored by {method}"
+    )
     return outcomes
+
+
+def _given_split(
+    spans: Sequence[Span], labels: np.ndarray, groups: np.ndarray
+) -> np.ndarray | None:
+    """Which spans lie in a `test` folder, if that split can give an honest score."""
+    tested = np.array([split_of(span.video) == "test" for span in spans])
+    if tested.all() or not tested.any():
+        return None
+    for keys, fault in (
+        (np.isin(groups, groups[~tested]), "shares its content or group with a training video"),
+        (~np.isin(labels, labels[~tested]), "has a class that no training video has"),
+    ):
+        if (keys & tested).any():
+            name = spans[np.argmax(keys & tested)].video.name
+            console.warn(f"{name} {fault}, so cross-validation replaces the test folder.")
+            return None
+    return tested
 
 
 def _cross_validate(

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import zipfile
 from typing import Any
 
@@ -63,7 +64,9 @@ class Extraction:
                 file.append(start=starts, end=ends, **outputs)
                 total = total + outputs["features"].sum(axis=0, dtype="float64")
                 count += len(batch)
-                bar.set_postfix_str(f"{ends[-1]:.0f} s of {video.name[-40:]}", refresh=False)
+                bar.set_postfix_str(
+                    f"{ends[-1]:.0f} s of {os.path.basename(video.name)}", refresh=False
+                )
                 bar.update(0)
             whole = {"video_features": np.float32(total / count)}
             if self.model.class_names:

@@ -45,24 +45,30 @@ def predict(
 
     def process(video: Video) -> str:
         path = f"{output}/features/{video.name}.npz"
-        if extraction.is_done(video, path):
-            kept.append(video)
-        else:
-            extraction.write(video, path, bar)
+        try:
+            if extraction.is_done(video, path):
+                kept.append(video)
+            else:
+                extraction.write(video, path, bar)
+        finally:
+            bar.update()
         return path
 
-    with console.progress(videos, desc="Predicting", unit="video", miniters=0) as bar:
-        paths = {video.name: path for video, path in sources.readable(bar, process)}
+    with console.progress(total=len(videos), desc="Predicting", unit="video", miniters=0) as bar:
+        paths = {video.name: path for video, path in sources.readable(videos, process)}
     console.say(
-        f"Wrote {len(paths) - len(kept)} feature files to {output}; {len(kept)} were up to date."
+        f"Wrote {len(paths) - len(kept)} feature files to {output}; {len(kept)} were up to date"
+        f" and {len(videos) - len(paths)} unreadable."
     )
     suffix = f"-{shard_index}-of-{shard_count}.csv" if shard_count > 1 else ".csv"
     tables = [f"{output}/{name}{suffix}" for name in ("predictions", "events")]
     if names := extraction.model.class_names:
         _write_tables(paths, names, *tables)
         console.say(f"Wrote {' and '.join(tables)}.")
-    elif any(map(os.path.exists, tables)):
-        console.warn(f"This model has no classifier; {tables[0]} is from an earlier one.")
+    else:
+        console.say("This model has no classifier, so there are no predictions.")
+        for table in filter(os.path.exists, tables):
+            console.warn(f"{table} is from an earlier model.")
     return paths
 
 

@@ -17,7 +17,8 @@ _MOST_CLASSES_IN_A_TABLE = 25
 
 
 def summary(metrics: Mapping[str, Any]) -> str:
-    return "\n\n".join(
+    heading = f"\nResults on {metrics['data']}:\n\n"
+    return heading + "\n\n".join(
         tabulate.tabulate(table, "firstrow", disable_numparse=True)
         for table in tables.of_metrics(metrics)
     )

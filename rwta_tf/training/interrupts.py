@@ -1,6 +1,7 @@
 """Turning SIGTERM and Ctrl-C into a request to save and stop."""
 
 import contextlib
+import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -27,6 +28,7 @@ def deferred() -> Iterator[list[int]]:
 
     def note(number: int, _: object) -> None:
         received.append(number)
+        os.write(2, b"\nSaving after this step. Signal again to stop at once.\n")
         restore()
 
     for number in previous:

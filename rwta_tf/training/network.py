@@ -104,6 +104,11 @@ class Network:
         if storage.exists(self.run / _INITIAL):
             weights.assign(model, storage.read_arrays(self.run / _INITIAL))
         elif start is not None:
+            if not (isinstance(start, type(model)) or isinstance(model, type(start))):
+                raise UserError(
+                    f"{self.job.init_from} is {type(start).__name__} and this recipe's model "
+                    f"{type(model).__name__}. Pass the --model that made those weights."
+                )
             values = weights.values(start)
             if start.class_names != model.class_names:
                 values = weights.without_readout(values)

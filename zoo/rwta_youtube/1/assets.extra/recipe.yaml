@@ -49,9 +49,9 @@ data:
   limit:
   unseen: 0
 train:
-  steps: 4000
-  batch_size: 32
-  learning_rate: 0.002
+  steps: 600
+  batch_size: 16
+  learning_rate: 0.0005
   schedule: cosine
   warmup: 0.02
   weight_decay: 0.0
