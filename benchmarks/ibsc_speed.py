@@ -27,7 +27,7 @@ from rwta_tf.ops.fista import fista
 MODEL = rwta_tf.load("ibsc_youtube")
 FILTERS, SPARSITY = tf.constant(MODEL.filters()), MODEL.sparsity
 STEP = 1.1 / lipschitz(FILTERS)  # Without its safety margin.
-MOST_ALTERNATIONS = 400
+ALTERNATIONS = (*range(60, 200, 15), 250, 300)
 
 
 def graph(method):
@@ -115,9 +115,10 @@ def compare(name, frames, serve):
         return np.nan_to_num(value, nan=np.inf)
 
     boost = tf.constant(min((1.0, 2.0, 3.0, 4.0, 6.0, 9.0), key=after))
-    theirs, rounds, ended = first_within(papers, clip, goal, (100, 200, MOST_ALTERNATIONS), boost)
+    theirs, rounds, ended = first_within(papers, clip, goal, ALTERNATIONS, boost)
     timed_out = ended["objective"] > goal
-    theirs /= 1 if timed_out else 2  # It may have got there just after the count before.
+    if not timed_out:  # It may have got there just after the count before, so it is given that.
+        theirs *= max((count for count in ALTERNATIONS if count < rounds), default=0) / rounds
 
     answer = serve(frames=frames)
     codes = Dictionary(FILTERS, clip.shape).from_maps(answer["r"][..., None] * answer["x"])

@@ -1,6 +1,7 @@
 """The frame cache and the batches drawn from it."""
 
 import os
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -128,3 +129,19 @@ def test_held_out_frames_are_never_trained_on(tmp_path):
         resolving.resolve("rwta_youtube", (), ["data.crop=8"]), str(tmp_path), None, MODEL
     )
     assert data.sampler().sample(0, 300).max() < np.min(data.held_out_clips(4, 5)) < 160
+
+
+def test_memory_follows_the_batch_and_not_the_videos_length(tmp_path):
+    def peak(repeats):
+        path = write_video(
+            tmp_path / f"{repeats}.mkv", np.tile(noise(64, 64, 64, 3), (repeats, 1, 1, 1))
+        )
+        tracemalloc.start()
+        index = cache.Cache(sources.find_videos(str(path)), MODEL, 16, 100, 0).build()
+        samplers.ChunkSampler(index, Data(crop=16)).sample(0, 8)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    peak(1)  # Imports and first traces.
+    assert peak(20) < 1.5 * peak(2)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import time
@@ -18,12 +19,34 @@ from rwta_tf.training import strategy
 
 STEPS = 40
 TWO_DEVICES = """
-import sys, tensorflow as tf
+import sys, support, tensorflow as tf
 cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 import rwta_tf
 name, data, folder, overrides = sys.argv[1:]
+
+def fitted(strategy):  # With SGD, a loss that is summed over devices would double the update.
+    with strategy.scope():
+        model = rwta_tf.weights.build({"class": "rwta_tf>RWTA", "filters": 2})
+        model.compile("sgd")
+    model.fit(support.noise(4, 2, 8, 8, 1), shuffle=False, verbose=0)
+    return rwta_tf.weights.values(model)
+
 print(rwta_tf.train(name, data=data, model_dir=folder, params_override=overrides)["training"])
+if name == "rwta_youtube":
+    both = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+    support.assert_same_weights(fitted(both), fitted(tf.distribute.get_strategy()), 1e-6)
+"""
+# Only the chief writes its weights, so every worker is made to print a digest of its own.
+SHOW_DIGEST = """
+from rwta_tf import weights
+from rwta_tf.training import stages
+run = stages.run
+def showing(trainer, model, *rest):
+    reached = run(trainer, model, *rest)
+    print("digest", weights.digest(weights.values(model)))
+    return reached
+stages.run = showing
 """
 
 
@@ -46,6 +69,8 @@ def start(name, videos, folder, *flags, **environment):
         f"--model={name}", f"--data={videos}", f"--model_dir={folder}", "--mode=train",
         f"--params_override={overrides(name)}", *flags,
     )  # fmt: skip
+    if "TF_CONFIG" in environment:
+        command[2] = SHOW_DIGEST + command[2]
     return subprocess.Popen(
         command,
         env=os.environ | environment,
@@ -95,6 +120,7 @@ def test_two_workers_survive_losing_one_and_match_one_process(alone, videos, tmp
         chief.communicate()
     printed = [finish(worker) for worker in workers()]
     assert all("Resuming" in text for text in printed)
+    assert len({re.search(r"digest (\w+)", text)[1] for text in printed}) == 1
     assert ["Exported" in text for text in printed] == [True, False]
     assert_same_weights(weights_of(tmp_path), expected, 2e-4)
 

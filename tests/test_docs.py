@@ -78,7 +78,8 @@ def test_the_python_runs(page, workplace, answered):
     assert answered == (["from_images", "serving_default"] if page.name == "serving.md" else [])
 
 
-def test_the_tutorials_commands_run(workplace):
+def test_the_tutorials_commands_run(workplace, monkeypatch):
+    monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL", raising=False)  # TensorFlow sets it on import.
     fit, predict = map(
         shlex.split, blocks(support.ROOT / "docs/your-videos.md", "sh")[0].splitlines()
     )

@@ -111,3 +111,12 @@ def test_the_pretrained_model_reads_a_known_drift():
     model = rwta_tf.load("ibsc_youtube")
     velocity = compiled(model, model.motion)(clip[None, ..., None])[0, 0]
     np.testing.assert_allclose(velocity[3:-3, 3:-3].mean(axis=(0, 1)), [1, -2], atol=0.3)
+
+
+@pytest.mark.parametrize(("channels", "colours", "batch"), [(1, 3, 3), (3, 1, 1), (3, 3, 3)])
+def test_grey_and_colour_go_together_at_any_batch_size(channels, colours, batch):
+    model = IBSC(**SMALL, channels=channels, iterations=10)
+    seen = compiled(model, model.reconstruct)(noise(batch, 5, 8, 8, colours))
+    rebuilt, frames = seen["reconstruction"], seen["normalized"]
+    assert (rebuilt.shape, rebuilt.dtype) == ((batch, 5, 8, 8, channels), np.float32)
+    assert np.mean((rebuilt - frames) ** 2) < 0.95 * np.mean(frames**2)

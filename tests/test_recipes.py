@@ -18,6 +18,7 @@ from support import SMALL, noise, stripes, write_video
 import rwta_tf
 from rwta_tf import UserError, catalog, resolving, weights
 from rwta_tf.data import faces, image_files, sources
+from rwta_tf.data.small import Stills
 from rwta_tf.training import stages
 
 LABELS = np.arange(24) % 2
@@ -239,3 +240,10 @@ def test_model_settings_are_read_as_their_declared_types():
     for wrong, message in (({"grid": 3}, "model.grid"), ({"filtres": 4}, "Choose from: channels")):
         with pytest.raises(UserError, match=message):
             weights.build({"class": "rwta_tf>RWTA", **wrong})
+
+
+def test_evaluation_sees_each_clip_once_when_the_last_batch_is_short(data):
+    recipe = resolving.resolve("rwta_mnist")
+    stills = Stills(recipe, str(data / "grey.npz"), weights.build(recipe.model))
+    clips = np.concatenate(list(stills.batches(stills.train, size=7)))
+    np.testing.assert_array_equal(clips[:, 0], digits(28, 1))

@@ -202,4 +202,4 @@ class _Mean(keras.losses.Loss):
 
 def mean_over_replicas(losses: Tensor, weights: Tensor = None) -> Tensor:
     """The mean as a Keras loss, which divides by the replica count where a plain mean does not."""
-    return _Mean(dtype="float32")(losses, losses, weights)
+    return _Mean(name="loss", dtype="float32")(losses, losses, weights)

@@ -202,7 +202,14 @@ class RWTA(VideoModel):
 
     def clips_at_once(self, time: int, height: Size, width: Size) -> Size:
         pixels = _CPU_PIXELS if device.tuned() else _ACCELERATOR_ENTRIES // (time * self.widths[0])
-        return larger(pixels // (height * width), 1)
+        # Wider kernels have larger spectra, which training keeps for the gradient.
+        wide = device.tuned() and self.levels[0].convolutions[0].kernel_size[0] > 3
+        return larger(pixels // (1 + wide) // (height * width), 1)
+
+    def windows_at_once(self, height: Size, width: Size) -> Size:
+        if device.tuned():
+            return larger(_CPU_PIXELS // (height * width), 1)
+        return super().windows_at_once(height, width)
 
     def _run(self, frames: Tensor, state: Tensor = None) -> tuple[Tensor, Tensor, Tensor]:
         """The normalised frames and both streams' maps at the first level, for any length."""

@@ -1,7 +1,8 @@
 notes: |
   It has 64 channels where the paper's face network has 256. Each person has one short recording, turning
   from profile to front; its first half trains and its second half tests. The scores therefore measure a
-  change of pose within a recording and say nothing about Honda/UCSD.
+  change of pose within a recording and say nothing about Honda/UCSD. The network does no better than its
+  controls on it.
 paper: has no such experiment.
 data: |
   The Sheffield (UMIST) faces, by Daniel Graham and Nigel Allinson, reduced to 28 x 23; for research.

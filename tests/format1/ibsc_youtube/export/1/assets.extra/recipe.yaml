@@ -29,8 +29,8 @@ model:
   tolerance: 0.02
   encoder_steps: 2
   encoder_bias:
-  - 0.85
-  - 0.02
+  - 0.6
+  - 0.023
   grid:
   - 4
   - 4
