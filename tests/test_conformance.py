@@ -71,3 +71,9 @@ def test_a_new_process_loads_and_runs_them(backend, tmp_path):
 def test_importing_the_package_is_light():
     code = "import sys, rwta_tf; rwta_tf.list_models(); print(*sys.modules)"
     assert not {"keras", "tensorflow"} & set(support.python(code).split())
+
+
+@pytest.mark.parametrize("name", goldens.MODELS)
+def test_models_are_born_built(name):
+    # A distributed `fit` would otherwise build them from frames that it has averaged into floats.
+    assert all(layer.built for layer in goldens.make(name)._flatten_layers())

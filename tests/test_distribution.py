@@ -34,7 +34,7 @@ def fitted(strategy):  # With SGD, a loss that is summed over devices would doub
 
 print(rwta_tf.train(name, data=data, model_dir=folder, params_override=overrides)["training"])
 if name == "rwta_youtube":
-    both = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+    both = rwta_tf.training.strategy.create(rwta_tf.job.Hardware())
     support.assert_same_weights(fitted(both), fitted(tf.distribute.get_strategy()), 1e-6)
 """
 # Only the chief writes its weights, so every worker is made to print a digest of its own.

@@ -32,6 +32,7 @@ class SubtractiveNormalization(_Normalization):
         super().__init__(**kwargs)
         arguments.positive(sigma=sigma, floor=floor)
         self.sigma, self.floor = sigma, floor
+        self.built = True
 
     def call(self, clips: Tensor, margin: int = 0) -> Tensor:
         """`margin` pixels on every side inform the local mean and are then cut off."""
@@ -48,6 +49,10 @@ class SubtractiveNormalization(_Normalization):
 @keras.saving.register_keras_serializable("rwta_tf")
 class HistogramEqualization(_Normalization):
     """Spreads each frame's whole-number levels evenly over 0..255."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.built = True
 
     def call(self, clips: Tensor) -> Tensor:
         batch, time = ops.shape(clips)[:2]

@@ -39,6 +39,7 @@ class WinnerTakeAll(keras.layers.Layer):
         if region is not None:
             arguments.counts(region=region)
         self.gradient, self.lifetime, self.region = gradient, lifetime, region
+        self.built = True
 
     def call(self, maps: Tensor, training: bool = False) -> Tensor:
         if len(maps.shape) == 5:

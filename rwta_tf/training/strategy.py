@@ -1,5 +1,6 @@
 """Distribution strategies, named as in the TensorFlow Model Garden."""
 
+import functools
 import json
 import os
 
@@ -9,6 +10,7 @@ from rwta_tf.errors import UserError
 from rwta_tf.job import Hardware
 
 
+@functools.cache  # Two mirrored strategies in one process get their exchanges mixed up.
 def create(hardware: Hardware) -> tf.distribute.Strategy:
     """The strategy asked for. Hardware that is absent is an error, never a quiet fall-back."""
     name = hardware.distribution_strategy
