@@ -1,6 +1,7 @@
 """Reading videos, frame folders and arrays as people really save them."""
 
 import shutil
+import tracemalloc
 
 import numpy as np
 import PIL.Image
@@ -140,3 +141,15 @@ def test_the_detector_finds_real_faces_and_no_others(real_data, tmp_path):
 
     assert len(found("portrait_studio.mp4")) >= 5
     assert not found("highway.mp4")
+
+
+def test_a_collection_of_arrays_is_not_held_in_memory(tmp_path):
+    for number in range(20):
+        np.savez(tmp_path / f"{number}.npz", clips=noise(2, 8, 256, 256, seed=number))
+    tracemalloc.start()
+    videos = sources.find_videos(str(tmp_path))
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 3 * 2**20
+    assert videos[3].name == "1.npz/clips/1"
+    np.testing.assert_array_equal(videos[3].array[..., 0], noise(2, 8, 256, 256, seed=1)[1])

@@ -48,7 +48,7 @@ def _explain(error: Exception) -> str:
     cause = (str(error).strip().splitlines() or [type(error).__name__])[0][-200:]
     kind = type(error).__name__
     if any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
-        return f"The disk is full ({cause}). What was saved is intact: free space and run again."
+        return "The disk is full. What was saved is intact: free some space and run this again."
     if kind in ("MemoryError", "ResourceExhaustedError"):
         return f"Out of memory ({cause}). Pass --params_override=train.micro_batch=1."
     if kind in ("UnavailableError", "AbortedError"):

@@ -1,5 +1,6 @@
 """Pixels from `.npy` and `.npz` files."""
 
+import functools
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
@@ -21,6 +22,12 @@ def read(path: Path) -> dict[str, np.ndarray]:
         raise UnreadableVideoError(
             f"{path} is damaged or holds Python objects. Save plain arrays with numpy.save."
         ) from None
+
+
+@functools.lru_cache(maxsize=1)
+def _latest(path: Path, visit: object) -> dict[str, np.ndarray]:
+    """Holds one file at a time, so that memory does not follow the size of a collection."""
+    return read(path)
 
 
 def to_pixels(array: np.ndarray, name: str) -> Callable[[np.ndarray], np.ndarray]:
@@ -46,7 +53,13 @@ def to_pixels(array: np.ndarray, name: str) -> Callable[[np.ndarray], np.ndarray
 def videos(name: str, path: Path) -> list[Video]:
     """Every `[time, height, width(, channels)]` array in a file, or stack of them."""
     found: list[Video] = []
-    for key, array in read(path).items():
+    visit = object()  # What an earlier search read is not reused: the file may have changed.
+
+    def fetch(key: str, coloured: bool, *index: int) -> np.ndarray:
+        array = _latest(path, visit)[key][index]
+        return array[..., :3] if coloured else array[..., None]
+
+    for key, array in _latest(path, visit).items():
         if array.ndim < 3:
             continue
         label = f"{name}/{key}" if key else name
@@ -57,11 +70,9 @@ def videos(name: str, path: Path) -> list[Video]:
                 "or [videos, time, height, width, channels], with 1 or 3 channels last."
             )
         convert = to_pixels(array, label)
-        array = array[..., :3] if coloured else array[..., None]
-        if array.ndim == 4:
-            found.append(ArrayVideo(label, array, convert))
-        else:
-            found += [ArrayVideo(f"{label}/{i}", clip, convert) for i, clip in enumerate(array)]
+        for index in np.ndindex(array.shape[: array.ndim - coloured - 3]):
+            frames = functools.partial(fetch, key, coloured, *index)
+            found.append(ArrayVideo("/".join([label, *map(str, index)]), frames, convert))
     if not found:
         raise UnreadableVideoError(f"{name} holds no [time, height, width] array of frames.")
     return found

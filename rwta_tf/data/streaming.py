@@ -14,7 +14,7 @@ from rwta_tf.models.base import VideoModel
 
 Item = TypeVar("Item")
 
-_PIXELS_AT_ONCE = 2**22
+_PIXELS_AT_ONCE = 2**20
 
 
 class Window(NamedTuple):
@@ -37,7 +37,8 @@ class Reader:
             more = min(_PIXELS_AT_ONCE // (first.shape[0] * first.shape[1]), 15)
             times, frames = zip((time, first), *itertools.islice(raw, more), strict=True)
             # The last batch is filled up, because a new shape would be compiled anew.
-            stack = np.stack(frames + frames[-1:] * (more + 1 - len(frames)))
+            frames += frames[-1:] * (more + 1 - len(frames))
+            stack = np.stack(frames) if more else first[None]  # A large frame is not copied.
             yield from zip(times, self.shrink(stack[None])[0], strict=False)
 
     def windows(self, video: Video, start: float = 0.0, end: float = np.inf) -> Iterator[Window]:

@@ -199,20 +199,35 @@ class FrameFolder(_Indexed):
 
 
 class ArrayVideo(_Indexed):
-    """uint8 `[time, height, width, 1 or 3]` frames, or frames that `convert` makes so."""
+    """uint8 `[time, height, width, 1 or 3]` frames, or frames that `convert` makes so.
+
+    `array` may be a function that fetches them, so that a collection need not stay in memory.
+    """
 
     def __init__(
-        self, name: str, array: np.ndarray, convert: Callable[[np.ndarray], np.ndarray] = np.asarray
+        self,
+        name: str,
+        array: np.ndarray | Callable[[], np.ndarray],
+        convert: Callable[[np.ndarray], np.ndarray] = np.asarray,
     ) -> None:
         super().__init__(name)
-        self.array, self.convert, self.count = array, convert, len(array)
+        self._fetch = array if callable(array) else functools.partial(np.asarray, array)
+        self.convert, self.count = convert, len(self.array)
+
+    @property
+    def array(self) -> np.ndarray:
+        return self._fetch()
 
     def _frame(self, index: int) -> np.ndarray:
         frame = self.convert(self.array[index])
         return np.broadcast_to(frame, (*frame.shape[:2], 3))
 
-    def fingerprint(self) -> str:
+    @functools.cached_property
+    def _digest(self) -> str:
         return array_digest(self.array)
+
+    def fingerprint(self) -> str:
+        return self._digest
 
 
 def array_digest(*arrays: np.ndarray) -> str:

@@ -202,9 +202,10 @@ class RWTA(VideoModel):
 
     def clips_at_once(self, time: int, height: Size, width: Size) -> Size:
         pixels = _CPU_PIXELS if device.tuned() else _ACCELERATOR_ENTRIES // (time * self.widths[0])
-        # Wider kernels have larger spectra, which training keeps for the gradient.
-        wide = device.tuned() and self.levels[0].convolutions[0].kernel_size[0] > 3
-        return larger(pixels // (1 + wide) // (height * width), 1)
+        if device.tuned() and self.levels[0].convolutions[0].kernel_size[0] > 3:
+            # Training keeps a wide kernel's large spectra, so it takes fewer clips where it can.
+            pixels = min(pixels, max(pixels // 2, 16 * self.widths[0]))
+        return larger(pixels // (height * width), 1)
 
     def windows_at_once(self, height: Size, width: Size) -> Size:
         if device.tuned():
