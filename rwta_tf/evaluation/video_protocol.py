@@ -122,7 +122,7 @@ def _given_split(
         (~np.isin(labels, labels[~tested]), "has a class that no training video has"),
     ):
         if (keys & tested).any():
-            name = spans[np.argmax(keys & tested)].video.name
+            name = spans[int(np.argmax(keys & tested))].video.name
             console.warn(f"{name} {fault}, so cross-validation replaces the test folder.")
             return None
     return tested
