@@ -61,7 +61,7 @@ def load(model: str | os.PathLike[str], load_weights: bool = True) -> VideoModel
         manifest = storage.read_json(f"{path}/{MANIFEST}")
         result = weights.build(manifest["model"])
         if load_weights:
-            reader = tf.train.load_checkpoint(f"{path}/variables/variables")
+            reader = tf.compat.v1.train.NewCheckpointReader(f"{path}/variables/variables")
             key = "weights/{}/.ATTRIBUTES/VARIABLE_VALUE"
             arrays = {n: np.asarray(reader.get_tensor(key.format(n))) for n in manifest["weights"]}
             weights.assign(result, arrays)

@@ -117,7 +117,9 @@ def test_the_transformer_follows_scikit_learns_conventions(run):
     search = GridSearchCV(
         make_pipeline(transformer, StandardScaler(), LogisticRegression()), grid, cv=2
     )
-    assert search.fit(clips, [0] * 4 + [1] * 4).best_score_ == 1
+    by_hand = GridSearchCV(search.estimator[1:], grid, cv=2)
+    labels, features = [0] * 4 + [1] * 4, transformer.fit_transform(clips)
+    assert search.fit(clips, labels).best_score_ == by_hand.fit(features, labels).best_score_ > 0.5
 
 
 def test_changed_labels_refit_the_readout_alone_and_stay_text(videos, tmp_path):

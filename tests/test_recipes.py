@@ -41,14 +41,17 @@ SHRUNK = {
     "dpcn_coil100": (
         "views.npz",
         "model.iterations=2,model.window=2,data.clip_length=2,stages.level2.steps=1,"
-        "model.states=[4,4],model.causes=[4,4]",
+        "model.states=[4,4],model.causes=[4,4],evaluation.readout=svm",
     ),
     "ibsc_youtube": ("videos", SMALL["ibsc_youtube"]),
     "rwta_cifar10": (
         "colour.npz",
         f"{_TINY},stages.supervised.steps=2,stages.multitask.steps=1,evaluation.scratch.steps=2",
     ),
-    "rwta_coil100": ("views.npz", "model.filters=4,model.window=2,data.clip_length=3"),
+    "rwta_coil100": (
+        "views.npz",
+        "model.filters=4,model.window=2,data.clip_length=3,evaluation.readout=svm",
+    ),
     "rwta_honda": ("honda", _TINY),
     "rwta_mnist": ("grey.npz", f"{_TINY},model.stack=[4],stages.level2.steps=1"),
     "rwta_ucf101": ("videos", f"{_TINY},model.differences=true"),
