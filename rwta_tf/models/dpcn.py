@@ -29,7 +29,8 @@ class DPCN(VideoModel):
         slowness, state_sparsity, cause_sparsity: λ, γ₀ and β.
         iterations: FISTA steps for the states, and again for the causes.
         context: Whether a frame is explained given the one before and the layer above.
-        contrast: The factor on the whitened pixels; it sets how sparse the states come out.
+        contrast: The factor on each layer's input, which sets how sparse its states come out. One
+            number is for the whitened pixels alone.
         grid: The cells that the first layer's causes are averaged over; the second's get half.
         **kwargs: See `VideoModel`.
     """
@@ -44,7 +45,7 @@ class DPCN(VideoModel):
         cause_sparsity: float = 0.3,
         iterations: int = 30,
         context: bool = True,
-        contrast: float = 6.0,
+        contrast: float | Sequence[float] = (6.0, 30.0),
         grid: Sequence[int] = (16, 1),
         **kwargs: Any,
     ) -> None:
@@ -53,7 +54,9 @@ class DPCN(VideoModel):
         arguments.pairs(states=states, causes=causes, kernel_sizes=kernel_sizes, grid=grid)
         arguments.odd_sizes(kernel_sizes=kernel_sizes[0], second_kernel_size=kernel_sizes[1])
         arguments.counts(iterations=iterations)
-        self.context, self.contrast = context, contrast
+        self.context = context
+        self.contrast = tuple(contrast) if isinstance(contrast, Sequence) else (contrast, 1.0)
+        arguments.pairs(contrast=self.contrast)
         self.grids = (tuple(grid), tuple((side + 1) // 2 for side in grid))
         self.zca = ZCA()
         self.zca.build((None, self.channels))
@@ -71,32 +74,34 @@ class DPCN(VideoModel):
     def _infer(
         self, clips: Tensor, depth: int, top_down: bool
     ) -> list[tuple[Tensor, list[Belief]]]:
-        """Each frame, with what the lowest `depth` layers make of it."""
-        frames = self.contrast * self.zca(ops.cast(clips, "float32") / 127.5 - 1.0)
+        """For each frame, the input of layer `depth` and the beliefs of the layers up to it."""
+        frames = self.zca(ops.cast(clips, "float32") / 127.5 - 1.0)
         problems = [level.prepared(frozen=True) for level in self.levels[:depth]]
         history: list[tuple[Tensor, list[Belief]]] = []
         for frame in ops.unstack(frames, clips.shape[1], axis=1):
             before = history[-1][1] if history and self.context else [None] * depth
             hints = [None] * depth
             if top_down and before[1] is not None:
-                hints = [problems[1].expectation(before[1]), before[1].causes]
-            beliefs, x = [], frame
-            for problem, previous, hint in zip(problems, before, hints, strict=True):
-                beliefs.append(Belief(*map(ops.stop_gradient, problem.infer(x, previous, hint))))
-                x = beliefs[-1].causes
-            history.append((frame, beliefs))
+                hints = [problems[1].expectation(before[1]) / self.contrast[1], before[1].causes]
+            beliefs: list[Belief] = []
+            for level, problem in enumerate(problems):
+                x = self.contrast[level] * (beliefs[-1].causes if beliefs else frame)
+                belief = problem.infer(x, before[level], hints[level])
+                beliefs.append(Belief(*map(ops.stop_gradient, belief)))
+            history.append((x, beliefs))
         return history
 
     def clip_losses(self, batch: Batch, level: int = 0) -> dict[str, Tensor]:
         problem = self.levels[level].prepared(frozen=False)
         energies, before = [], None
-        for frame, beliefs in self._infer(batch.clips, level + 1, top_down=False):
-            energies.append(
-                problem.energy(beliefs[0].causes if level else frame, beliefs[-1], before)
-            )
+        for x, beliefs in self._infer(batch.clips, level + 1, top_down=False):
+            energies.append(problem.energy(x, beliefs[-1], before))
             before = beliefs[-1] if self.context else None
-        active = ops.mean(ops.sign(beliefs[-1].causes), axis=(1, 2, 3))
-        return {"loss": pooling.mean_of(energies), "active causes": active}
+        active = {
+            f"active {name}": ops.mean(ops.sign(ops.abs(values)), axis=(1, 2, 3))
+            for name, values in beliefs[-1]._asdict().items()
+        }
+        return {"loss": pooling.mean_of(energies), **active}
 
     def objectives(self) -> dict[str, Objective]:
         return {

@@ -11,15 +11,15 @@ model:
   kernel_sizes: [7, 5]
   slowness: 0.5
   state_sparsity: 1.0
-  cause_sparsity: 0.3
-  iterations: 30
+  cause_sparsity: 0.5
+  iterations: 20
   context: true
-  contrast: 6.0
+  contrast: [6.0, 30.0]
   grid: [16, 1]
 data: {kind: turntable, source: "tfds:coil100", clip_length: 3}
-train: {steps: 400, batch_size: 16, learning_rate: 0.01}
+train: {steps: 400, batch_size: 6, learning_rate: 0.01}
 stages:
-  level2: {steps: 400, batch_size: 16, learning_rate: 0.005}
+  level2: {steps: 400, batch_size: 6, learning_rate: 0.005}
 evaluation: {readout: slow, components: 1024}
 presets:
   paper: {evaluation.readout: svm}
