@@ -20,13 +20,7 @@ Weights = Mapping[str, np.ndarray]
 def build(settings: Mapping[str, Any], seed: int = 0, policy: str = "float32") -> VideoModel:
     """A freshly initialised model from a recipe's `model` section."""
     options = dict(settings)
-    name = options.pop("class")
-    cls = keras.saving.get_registered_object(name)
-    if not (inspect.isclass(cls) and issubclass(cls, VideoModel)):
-        raise UserError(
-            f"{name!r} is not a registered subclass of rwta_tf.models.VideoModel. Import the "
-            "module that defines it first (on the command line: --imports=MODULE)."
-        )
+    cls = _registered(options.pop("class"))
     options = _checked(cls, options)
     # Keras's initialisers take their seeds from `random`. The caller's own stream is put back.
     state = random.getstate()
@@ -38,14 +32,37 @@ def build(settings: Mapping[str, Any], seed: int = 0, policy: str = "float32") -
     return model
 
 
-def _checked(cls: type[VideoModel], options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options as the types that the constructors declare: `no` must not count as true."""
+def _registered(name: str) -> type[VideoModel]:
+    cls = keras.saving.get_registered_object(name)
+    if not (inspect.isclass(cls) and issubclass(cls, VideoModel)):
+        raise UserError(
+            f"{name!r} is not a registered subclass of rwta_tf.models.VideoModel. Import the "
+            "module that defines it first (on the command line: --imports=MODULE)."
+        )
+    return cls
+
+
+def _parameters(cls: type[VideoModel]) -> dict[str, inspect.Parameter]:
     parents = (parent for parent in reversed(cls.__mro__) if issubclass(parent, VideoModel))
-    declared = {
-        name: Any if parameter.annotation is parameter.empty else parameter.annotation
+    return {
+        name: parameter
         for parent in parents
         for name, parameter in inspect.signature(parent.__init__, eval_str=True).parameters.items()
         if name not in ("self", "kwargs")
+    }
+
+
+def with_defaults(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A recipe's `model` section, with the constructor's value for whatever it leaves out."""
+    parameters = _parameters(_registered(settings["class"])).values()
+    return {p.name: p.default for p in parameters if p.default is not p.empty} | dict(settings)
+
+
+def _checked(cls: type[VideoModel], options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options as the types that the constructors declare: `no` must not count as true."""
+    declared = {
+        name: Any if parameter.annotation is parameter.empty else parameter.annotation
+        for name, parameter in _parameters(cls).items()
     }
     checked = {}
     for key, value in options.items():

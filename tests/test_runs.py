@@ -85,6 +85,14 @@ def test_a_damaged_newest_checkpoint_loses_nothing(videos, finished, run, part, 
     assert_same_weights(weights_of(run), weights_of(finished))
 
 
+def test_a_run_from_before_its_model_gained_a_setting_resumes(videos, finished, run):
+    record = json.loads((run / "run.json").read_text())
+    del record["recipe"]["model"]["stack_grid"]
+    (run / "run.json").write_text(json.dumps(record))
+    train(videos, run)
+    assert_same_weights(weights_of(run), weights_of(finished))
+
+
 def test_a_full_disk_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch):
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -8,7 +8,7 @@ from typing import Any
 import filelock
 import keras
 
-from rwta_tf import resolving, storage
+from rwta_tf import resolving, storage, weights
 from rwta_tf.errors import UserError
 from rwta_tf.job import Job
 from rwta_tf.recipe import Recipe
@@ -105,4 +105,6 @@ def _identity(recipe: Recipe) -> dict[str, Any]:
         elif path.rpartition(".")[2] not in _FREE_ENDINGS:
             yield path[1:], value
 
-    return dict(flatten(recipe.model_dump(mode="json", exclude=set(_FREE)), ""))
+    # A run is the same one after its model has gained a setting.
+    whole = recipe.model_copy(update={"model": weights.with_defaults(recipe.model)})
+    return dict(flatten(whole.model_dump(mode="json", exclude=set(_FREE)), ""))
