@@ -95,3 +95,23 @@ def test_a_model_trains_as_a_layer_of_a_users_own():
     classifier.fit(clips, np.array([0, 1]), epochs=15, verbose=0)
     assert classifier.predict(clips, verbose=0).argmax(axis=1).tolist() == [0, 1]
     assert not np.allclose(model(clips), before, atol=1e-3)
+
+
+def test_multitask_adds_the_weighted_unsupervised_loss_to_the_labels():
+    model = small(class_names=["a", "b"], multitask_weight=0.25)
+    batch = Batch(noise(2, 3, 8, 8, 3), np.array([0, 1]))
+    losses = {name: stage.losses(batch)["loss"] for name, stage in model.objectives().items()}
+    expected = losses["supervised"] + 0.25 * losses["unsupervised"]
+    np.testing.assert_allclose(losses["multitask"], expected, rtol=1e-5)
+
+
+def test_predict_is_traced_once_for_all_lengths_and_sizes(monkeypatch):
+    model, traces = small(), []
+    clips = [noise(1, 3, 8, 8, 3), noise(2, 7, 9, 12, 3), noise(3, 1, 300, 200, 3)]
+    expected = [model(clip) for clip in clips]
+    monkeypatch.setattr(
+        RWTA, "_frames", lambda *x, frames=RWTA._frames: traces.append(1) or frames(*x)
+    )
+    for clip, features in zip(clips, expected, strict=True):
+        np.testing.assert_allclose(model.predict(clip, verbose=0), features, atol=1e-5)
+    assert len(traces) == 1

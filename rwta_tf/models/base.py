@@ -12,6 +12,7 @@ from rwta_tf.errors import UserError
 from rwta_tf.layers import arguments
 from rwta_tf.layers.readout import Readout
 from rwta_tf.layers.working_size import WorkingSize
+from rwta_tf.ops import device
 from rwta_tf.ops.shapes import Size, Tensor, fold_time, in_groups, window_count, window_frames
 
 
@@ -185,6 +186,13 @@ class VideoModel(keras.Model):
             return super().compute_loss(x, y, y_pred, sample_weight, training)
         losses = self.clip_losses(Batch(self.working_size(x)))["loss"]
         return mean_over_replicas(losses, sample_weight)
+
+    def make_predict_function(self, force: bool = False) -> Any:
+        fresh = force or self.predict_function is None
+        made = super().make_predict_function(force)
+        if fresh and device.tuned() and not (self.run_eagerly or self.jit_compile):
+            self.predict_function: Any = device.for_any_size(self.predict_function)
+        return made
 
     def compute_output_spec(self, frames: Tensor, training: bool = False) -> keras.KerasTensor:
         self.working_size.compute_output_spec(frames)

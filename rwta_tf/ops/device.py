@@ -5,9 +5,11 @@ The choice follows the backend and the devices, never a timing, so that runs are
 
 import contextlib
 import contextvars
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import keras
+import numpy as np
 
 _forced: contextvars.ContextVar[bool | None] = contextvars.ContextVar("tuned", default=None)
 
@@ -32,3 +34,21 @@ def use_tuned(value: bool) -> Iterator[None]:
         yield
     finally:
         _forced.reset(token)
+
+
+def for_any_size(graph: Any) -> Callable[[Any], Any]:
+    """A `tf.function` of clips that is traced once, not again for each new length or frame size."""
+    import tensorflow as tf
+
+    def spec(value: tf.Tensor) -> tf.TensorSpec:
+        # Anything but proper clips keeps its shape, so that the error can name it.
+        proper = value.shape.rank == 5 and 0 not in value.shape
+        return tf.TensorSpec([*[None] * 4, value.shape[4]] if proper else value.shape, value.dtype)
+
+    def call(data: Any) -> Any:
+        if not all(isinstance(leaf, tf.Tensor | np.ndarray) for leaf in tf.nest.flatten(data)):
+            return graph(data)  # Values spread over replicas.
+        tensors = tf.nest.map_structure(tf.convert_to_tensor, data)
+        return graph.get_concrete_function(tf.nest.map_structure(spec, tensors))(tensors)
+
+    return call
