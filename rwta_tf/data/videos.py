@@ -67,6 +67,10 @@ class VideoData:
         return held
 
     def sampler(self) -> samplers.Sampler:
+        return self._sampler
+
+    @functools.cached_property
+    def _sampler(self) -> samplers.Sampler:
         index = _rows(self._index, ~self._held_out)
         sampler = samplers.ChunkSampler(index, self.recipe.data)
         small = index["shape"][:, 1:3].min(axis=1) < sampler.crop
