@@ -1,10 +1,13 @@
+import keras
 import numpy as np
 import pytest
 import scipy.ndimage
+import tensorflow as tf
 from support import noise, stripes
 from test_sparse_coding import paint
 
 import rwta_tf
+from rwta_tf import weights
 from rwta_tf.compiling import compiled
 from rwta_tf.models import BSC, IBSC, Batch
 
@@ -120,3 +123,23 @@ def test_grey_and_colour_go_together_at_any_batch_size(channels, colours, batch)
     rebuilt, frames = seen["reconstruction"], seen["normalized"]
     assert (rebuilt.shape, rebuilt.dtype) == ((batch, 5, 8, 8, channels), np.float32)
     assert np.mean((rebuilt - frames) ** 2) < 0.95 * np.mean(frames**2)
+
+
+def test_a_second_level_learns_on_the_first_and_only_adds_features():
+    plain, stacked = IBSC(**SMALL), IBSC(**SMALL, stack=[3, 2])
+    weights.assign(stacked, weights.values(plain))
+    clips, stage = stripes(0, 5, 24, 24)[None, ..., :1], stacked.objectives()["level2"]
+    adam = keras.optimizers.Adam(0.02)
+
+    @tf.function(autograph=False)
+    def learn():
+        with tf.GradientTape() as tape:
+            loss = stage.losses(Batch(clips))["loss"][0]
+        adam.apply(tape.gradient(loss, stage.variables), stage.variables)
+        return loss
+
+    losses = [float(learn()) for _ in range(20)]
+    assert losses[-1] < 0.8 * losses[0]
+    first, added = np.split(stacked.predict_on_batch(clips), [plain.feature_size], axis=1)
+    np.testing.assert_allclose(first, plain.predict_on_batch(clips), atol=1e-4)
+    assert added.shape == (1, 3 * (2 * 16 + 3 * 2)) and added.max() > 0.1

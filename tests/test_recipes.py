@@ -43,7 +43,7 @@ SHRUNK = {
         "model.iterations=2,model.window=2,data.clip_length=2,stages.level2.steps=1,"
         "model.states=[4,4],model.causes=[4,4],evaluation.readout=svm",
     ),
-    "ibsc_youtube": ("videos", SMALL["ibsc_youtube"]),
+    "ibsc_youtube": ("videos", SMALL["ibsc_youtube"] + ",model.stack=[2,2],stages.level2.steps=1"),
     "rwta_cifar10": (
         "colour.npz",
         f"{_TINY},stages.supervised.steps=2,stages.multitask.steps=1,evaluation.scratch.steps=2",

@@ -15,10 +15,12 @@ from rwta_tf.layers.normalization import SubtractiveNormalization
 from rwta_tf.models.base import Batch, Objective, VideoModel
 from rwta_tf.ops import alternation, convex, device, motion, pooling
 from rwta_tf.ops.dictionary import Dictionary, lipschitz
-from rwta_tf.ops.shapes import Size, Tensor, ceil_div, fold_time, in_groups, larger
+from rwta_tf.ops.shapes import Size, Tensor, ceil_div, fold_time, in_groups, larger, per_frame
 
 # The alternation's safe step is far too careful for sparse codes; this multiple still converges.
 _ALTERNATION_BOOST = 2.0
+# The second level's filter side and λ.
+_UPPER_KERNEL, _UPPER_SPARSITY = 4, 5.0
 
 
 @keras.saving.register_keras_serializable("rwta_tf")
@@ -48,6 +50,9 @@ class IBSC(VideoModel):
             the second times a smooth count of non-zeros. Short solvers err towards faint, dense
             codes, and this leans the other way.
         grid: The cells that features are pooled over.
+        stack: `(features, transforms)` of a second IBSC, which learns in the stage `level2` and
+            adds its features. Its frames are r, scaled by how much of it each frame uses (Σ_j x)
+            and max-pooled by two.
         **kwargs: See `VideoModel`.
     """
 
@@ -70,6 +75,7 @@ class IBSC(VideoModel):
         encoder_steps: int = 20,
         encoder_bias: Sequence[float] = (0.6, 0.023),
         grid: Sequence[int] = (4, 4),
+        stack: Sequence[int] | None = None,
         **kwargs: Any,
     ) -> None:
         options = {k: v for k, v in locals().items() if k not in ("self", "kwargs", "__class__")}
@@ -77,7 +83,7 @@ class IBSC(VideoModel):
         arguments.one_of("solver", solver, ("convex", "alternation")[self.shares_pose :])
         arguments.positive(sparsity=sparsity, radius=radius, tolerance=tolerance)
         arguments.pairs(train_sparsity=train_sparsity, weight_decay=weight_decay, grid=grid)
-        arguments.pairs(encoder_bias=encoder_bias)
+        arguments.pairs(encoder_bias=encoder_bias, stack=stack or (1, 1))
         arguments.positive(train_sparsity=min(train_sparsity))
         arguments.counts(train_iterations=train_iterations, iterations=iterations)
         self.sparsity, self.train_sparsity, self.radius = sparsity, tuple(train_sparsity), radius
@@ -90,7 +96,12 @@ class IBSC(VideoModel):
         shape = (transforms, features, kernel_size, kernel_size, self.channels)
         learned = encoder_steps and solver == "convex"
         self.encoder = LearnedSolver(encoder_steps, shape) if learned else None
-        self.finish_building(features * (2 * grid[0] * grid[1] + 3 * transforms), options)
+        self.upper, sizes = None, [(features, transforms)]
+        if stack:
+            self.upper = BilinearConvTranspose(stack[0], stack[1], _UPPER_KERNEL, features)
+            self.upper_normalization = SubtractiveNormalization(sigma=2.0, floor=0.05)
+            sizes.append((stack[0], stack[1]))
+        self.finish_building(sum(f * (2 * grid[0] * grid[1] + 3 * t) for f, t in sizes), options)
 
     def normalize(self, clips: Tensor, margin: int = 0) -> Tensor:
         """What the model explains: working-size clips less their local mean, at unit variance."""
@@ -130,20 +141,33 @@ class IBSC(VideoModel):
 
     def clip_losses(self, batch: Batch) -> dict[str, Tensor]:
         """Eq. 4 at the inferred codes, divided by the clip's pixel count."""
-        clips, filters = self._training_clips(batch.clips), self.bilinear.filters()
         first, last = self.train_sparsity
         sparsity = first + (last - first) * ops.minimum(2.0 * batch.progress, 1.0)
-        fixed = Dictionary(ops.stop_gradient(filters), ops.shape(clips))
-        blocks, count = fixed.to_blocks(clips), self.train_iterations
-        if self.solver == "convex":
-            codes = convex.solve(fixed, blocks, sparsity, count).codes
-        else:
-            codes = self._alternate(fixed, blocks, ops.stop_gradient(filters), sparsity, count)
-        codes, dictionary = ops.stop_gradient(codes), Dictionary(filters, ops.shape(clips))
-        weights = zip(self.weight_decay, (self.bilinear.G, self.bilinear.U), strict=True)
+        return self._dictionary_losses(self.bilinear, self._training_clips(batch.clips), sparsity)
+
+    def _upper_losses(self, upper: BilinearConvTranspose, batch: Batch) -> dict[str, Tensor]:
+        presence = self._presence(self._maps(self._training_clips(batch.clips)))
+        return self._dictionary_losses(upper, ops.stop_gradient(presence), _UPPER_SPARSITY)
+
+    def _dictionary_losses(
+        self, level: BilinearConvTranspose, clips: Tensor, sparsity: Tensor
+    ) -> dict[str, Tensor]:
+        filters = level.filters()
+        dictionary = Dictionary(filters, ops.shape(clips))
+        codes = ops.stop_gradient(self._rough_codes(ops.stop_gradient(filters), clips, sparsity))
+        weights = zip(self.weight_decay, (level.G, level.U), strict=True)
         decay = sum(rate * ops.sum(ops.square(weight)) for rate, weight in weights)
-        total = 2.0 * convex.objective(dictionary, blocks, codes, sparsity) + decay
-        return _per_pixel(dictionary, loss=total, nonzeros=dictionary.per_clip(ops.sign(codes)))
+        value = convex.objective(dictionary, dictionary.to_blocks(clips), codes, sparsity)
+        count = dictionary.per_clip(ops.sign(codes))
+        return _per_pixel(dictionary, loss=2.0 * value + decay, nonzeros=count)
+
+    def _rough_codes(self, filters: Tensor, clips: Tensor, sparsity: Tensor) -> Tensor:
+        """z after `train_iterations` steps of the solver."""
+        dictionary, count = Dictionary(filters, ops.shape(clips)), self.train_iterations
+        blocks = dictionary.to_blocks(clips)
+        if self.solver == "convex":
+            return convex.solve(dictionary, blocks, sparsity, count).codes
+        return self._alternate(dictionary, blocks, filters, sparsity, count)
 
     def _encoder_losses(self, encoder: LearnedSolver, batch: Batch) -> dict[str, Tensor]:
         # A crop has unit variance, but the parts of a whole frame range from faint to stark. The
@@ -163,8 +187,11 @@ class IBSC(VideoModel):
         return figures | {"loss": ops.log(figures["cost"] + 0.05)}
 
     def objectives(self) -> dict[str, Objective]:
-        found, encoder = {"unsupervised": super().objectives()["unsupervised"]}, self.encoder
-        if encoder is not None:
+        found = {"unsupervised": Objective(self.clip_losses, self.bilinear.trainable_variables)}
+        if (upper := self.upper) is not None:
+            losses = functools.partial(self._upper_losses, upper)
+            found["level2"] = Objective(losses, upper.trainable_variables)
+        if (encoder := self.encoder) is not None:
             found["encoder"] = Objective(
                 functools.partial(self._encoder_losses, encoder),
                 encoder.corrections,
@@ -173,20 +200,23 @@ class IBSC(VideoModel):
             )
         return found
 
-    def window_features(self, windows: Tensor) -> Tensor:
-        clips, filters = self.normalize(windows), self.bilinear.filters()
+    def _maps(self, clips: Tensor) -> Tensor:
+        """z of normalised windows, `[batch, time, rows, cols, features, transforms]`."""
+        filters = self.bilinear.filters()
         dictionary = Dictionary(filters, ops.shape(clips))
-        z = dictionary.to_maps(self.infer(dictionary, dictionary.to_blocks(clips), filters))
-        poses = ops.unstack(z, self.window, axis=1)
-        level, change = pooling.mean_of(poses), pooling.change_of(poses)
-        flat = (*ops.shape(level)[:3], z.shape[-2] * z.shape[-1])
-        parts = [
-            pooling.on_grid(ops.max(ops.sum(z, axis=-1), axis=1), self.grid),
-            pooling.on_grid(ops.sum(change, axis=-1), self.grid),
-            pooling.on_grid(ops.reshape(level, flat), (1, 1)),
-            pooling.on_grid(ops.reshape(change, flat), (1, 1)),
-            pooling.peak(ops.reshape(change, flat)),
-        ]
+        return dictionary.to_maps(self.infer(dictionary, dictionary.to_blocks(clips), filters))
+
+    def _presence(self, z: Tensor) -> Tensor:
+        """What the second level explains."""
+        return self.upper_normalization(ops.sqrt(per_frame(pooling.halve, ops.sum(z, axis=-1))))
+
+    def window_features(self, windows: Tensor) -> Tensor:
+        levels = [self._maps(self.normalize(windows))]
+        if self.upper is not None:
+            presence, filters = self._presence(levels[0]), self.upper.filters()
+            codes = self._rough_codes(filters, presence, _UPPER_SPARSITY)
+            levels.append(Dictionary(filters, ops.shape(presence)).to_maps(codes))
+        parts = [pooling.of_codes(z, self.window, self.grid) for z in levels]
         return ops.concatenate(parts, axis=-1)
 
     def clips_at_once(self, time: int, height: Size, width: Size) -> Size:

@@ -154,7 +154,7 @@ class RWTA(VideoModel):
         if len(frames) <= self.recurrent:
             raise UserError("RWTA learns by predicting the next frame, so clips need at least 2.")
         for below in self.levels[:level]:
-            frames = [ops.stop_gradient(_halve(maps)) for maps in below.streams(frames)[1]]
+            frames = [ops.stop_gradient(pooling.halve(maps)) for maps in below.streams(frames)[1]]
         streams = coder.streams(frames[: len(frames) - self.recurrent])
         return self._stream_losses(coder, frames, streams)
 
@@ -189,7 +189,7 @@ class RWTA(VideoModel):
         parts = []
         for level, (coder, grid) in enumerate(zip(self.levels, self.grids, strict=True)):
             if level:
-                streams = coder.streams([_halve(maps) for maps in streams[1]])
+                streams = coder.streams([pooling.halve(maps) for maps in streams[1]])
             static, states = streams
             maps = states[-1] if self.pool_time == "last" else pooling.mean_of(states)
             if self.max_pool:
@@ -284,7 +284,3 @@ class WTAAutoencoder(RWTA):
     """
 
     recurrent = False
-
-
-def _halve(maps: Tensor) -> Tensor:
-    return ops.max_pool(maps, 2, 2, padding="same", data_format="channels_last")

@@ -35,6 +35,29 @@ def peak(maps: Tensor) -> Tensor:
     return _root(ops.max(area_resize(ops.cast(maps, "float32"), *_PEAK_GRID), axis=(1, 2)))
 
 
+def halve(maps: Tensor) -> Tensor:
+    """Max pooling by two, between the levels of a stack."""
+    return ops.max_pool(maps, 2, 2, padding="same", data_format="channels_last")
+
+
+def of_codes(z: Tensor, time: int, grid: Sequence[int]) -> Tensor:
+    """Features of bilinear codes `[batch, time, rows, cols, features, transforms]`.
+
+    Each feature's strength and change on the grid; each pose's mean, mean change and peak change.
+    """
+    poses = ops.unstack(z, time, axis=1)
+    level, change = mean_of(poses), change_of(poses)
+    flat = (*ops.shape(level)[:3], z.shape[-2] * z.shape[-1])
+    parts = [
+        on_grid(ops.max(ops.sum(z, axis=-1), axis=1), grid),
+        on_grid(ops.sum(change, axis=-1), grid),
+        on_grid(ops.reshape(level, flat), (1, 1)),
+        on_grid(ops.reshape(change, flat), (1, 1)),
+        peak(ops.reshape(change, flat)),
+    ]
+    return ops.concatenate(parts, axis=-1)
+
+
 def _root(values: Tensor) -> Tensor:
     # The offset keeps the gradient finite at zero.
     return ops.sqrt(values + 1e-4) - 1e-2

@@ -22,6 +22,7 @@ model:
   encoder_steps: 20
   encoder_bias: [0.6, 0.023]
   grid: [4, 4]
+  stack: null
 data: {crop: 48}
 train: {steps: 4000, batch_size: 16, learning_rate: 0.01}
 stages:
@@ -32,6 +33,11 @@ presets:
     model.train_sparsity: [2.5, 2.5]
     train: {steps: 400, batch_size: 10, learning_rate: 0.001}
     stages.encoder: {steps: 150, learning_rate: 0.002}
+  stacked:  # With --init_from, whose first level it keeps.
+    model.stack: [24, 4]
+    data.crop: 84
+    train.steps: 0
+    stages.level2: {steps: 400, batch_size: 4, learning_rate: 0.005}
   paper:
     model: {solver: alternation, train_iterations: 40}
     data: {drop: largest, favour_detail: false}
