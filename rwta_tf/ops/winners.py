@@ -5,6 +5,8 @@ from keras import ops
 from rwta_tf.ops.gradients import Backward, custom_gradient
 from rwta_tf.ops.shapes import Tensor
 
+_MANY_COLOURS = 8
+
 
 def find(maps: Tensor) -> Tensor:
     """`[batch, channels]`: the place in reading order of every map's first largest entry."""
@@ -40,10 +42,18 @@ def decode(maps: Tensor, filters: Tensor) -> Tensor:
     # its winner's column. Negative indices are dropped.
     row = (place // cols)[..., None] + offsets
     index = ops.where((row >= 0) & (row < rows), pixel[..., None] + offsets * cols, -1)
-    lines = value[..., None] * ops.reshape(filters, (channels, -1))
-    placed = ops.segment_sum(
-        ops.reshape(lines, (-1, size * colours)), ops.reshape(index, (-1,)), batch * rows * cols
-    )
+    scaled = value[..., None] * ops.reshape(filters, (channels, -1))
+
+    def scatter(width: int, index: Tensor) -> Tensor:
+        pieces = ops.reshape(scaled, (-1, width))
+        return ops.segment_sum(pieces, ops.reshape(index, (-1,)), batch * rows * cols)
+
+    if colours >= _MANY_COLOURS:  # One pixel is worth an index, and laying lines out is not.
+        col = (place % cols)[..., None, None] + offsets
+        inside = (index[..., None] >= 0) & (col >= 0) & (col < cols)
+        painted = scatter(colours, ops.where(inside, index[..., None] + offsets, -1))
+        return ops.reshape(painted, (batch, rows, cols, colours))
+    placed = scatter(size * colours, index)
 
     # A matrix product then lays each line out along its row.
     target = (ops.arange(cols)[:, None] + offsets)[..., None] * colours + ops.arange(colours)
