@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import scipy.ndimage
 import scipy.optimize
+import scipy.spatial
 from support import stripes
 
 from rwta_tf.compiling import compiled
@@ -35,3 +36,13 @@ def test_the_second_layer_is_neither_silent_nor_dense_by_default():
     model.adapt(clips)
     figures = compiled(model, lambda x: model.clip_losses(Batch(x), level=1))(clips)
     assert 0.01 < figures["active states"][0] < 0.8
+
+
+def test_training_keeps_the_causes_apart():
+    keras.utils.set_random_seed(0)
+    model = DPCN(states=(4, 2), causes=(4, 2), kernel_sizes=(3, 3), iterations=5, window=1)
+    clips = stripes(0, 4, 12, 12)[:, None]
+    model.compile(keras.optimizers.Adam(0.02))
+    model.fit(clips.repeat(60, axis=0), batch_size=4, verbose=0)
+    filters = np.abs(model.levels[0].B.numpy()).swapaxes(0, 2).reshape(4, -1)
+    assert scipy.spatial.distance.pdist(filters, "cosine").mean() > 0.3

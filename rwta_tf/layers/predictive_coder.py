@@ -134,3 +134,7 @@ class Problem(NamedTuple):
         return sum(ops.sum(term, axis=(1, 2, 3)) for term in terms) / ops.cast(
             rows * cols, "float32"
         )
+
+    def overlap(self) -> Tensor:
+        """The mean cosine between the causes' filters. Under E alone they all become one."""
+        return ops.sum(ops.square(ops.mean(self.gate.kernel, axis=2)))

@@ -20,8 +20,8 @@ from rwta_tf.ops.shapes import Size, Tensor
 class DPCN(VideoModel):
     """Two `PredictiveCoder` layers, the second explaining the first's causes.
 
-    They are trained greedily, in the stages `unsupervised` and `level2`. Features are both
-    layers' causes at the window's last frame.
+    They are trained greedily, in the stages `unsupervised` and `level2`, on the energy plus the
+    overlap of the causes' filters. Features are both layers' causes at the window's last frame.
 
     Args:
         states, causes: The channels of each layer.
@@ -42,10 +42,10 @@ class DPCN(VideoModel):
         kernel_sizes: Sequence[int] = (7, 5),
         slowness: float = 0.5,
         state_sparsity: float = 1.0,
-        cause_sparsity: float = 0.3,
+        cause_sparsity: float = 0.2,
         iterations: int = 30,
         context: bool = True,
-        contrast: float | Sequence[float] = (6.0, 30.0),
+        contrast: float | Sequence[float] = (6.0, 20.0),
         grid: Sequence[int] = (16, 1),
         **kwargs: Any,
     ) -> None:
@@ -101,7 +101,7 @@ class DPCN(VideoModel):
             f"active {name}": ops.mean(ops.sign(ops.abs(values)), axis=(1, 2, 3))
             for name, values in beliefs[-1]._asdict().items()
         }
-        return {"loss": pooling.mean_of(energies), **active}
+        return {"loss": pooling.mean_of(energies) + problem.overlap(), **active}
 
     def objectives(self) -> dict[str, Objective]:
         return {

@@ -11,10 +11,10 @@ model:
   kernel_sizes: [7, 5]
   slowness: 0.5
   state_sparsity: 1.0
-  cause_sparsity: 0.5
+  cause_sparsity: 0.2
   iterations: 20
   context: true
-  contrast: [6.0, 30.0]
+  contrast: [6.0, 20.0]
   grid: [16, 1]
 data: {kind: turntable, source: "tfds:coil100", clip_length: 3}
 train: {steps: 400, batch_size: 6, learning_rate: 0.01}
