@@ -65,6 +65,7 @@ class Probe:
             values = _quality(seen) | {
                 "shift invariance": self._invariance(window, shuffled=False),
                 "shift invariance with shuffled groups": self._invariance(window, shuffled=True),
+                "non-zeros of r per pixel": np.count_nonzero(seen["r"]) / seen["normalized"].size,
             }
             if self.model.encoder is not None:
                 best = self(window, exact=True)

@@ -17,3 +17,14 @@ usage: |
   model = rwta_tf.load("ibsc_youtube")
   features = model.predict(video[None])
   codes = model.encode(video[None, :5])  # "r": what is there; "x": its pose
+comparisons:
+  ucf:
+    title: As features for actions
+    flags: --mode=eval --init_from=ibsc_youtube --data=ucf101 --labels=folders --params_override=model.frame_size=[90,120],evaluation.windows=3
+    note: >-
+      The clips are those of [rwta_ucf101](../rwta_ucf101/README.md).
+  ucf_stacked:
+    title: With a second IBSC on r
+    flags: --preset=stacked --init_from=ibsc_youtube --data=ucf101 --labels=folders --params_override=model.frame_size=[90,120],evaluation.windows=3
+    note: >-
+      Its controls are those above. The second level makes no difference that this data can show.

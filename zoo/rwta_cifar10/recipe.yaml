@@ -8,8 +8,8 @@ model:
   frame_rate: null
   window: 9
   hop: null
-  filters: 256
-  kernel_size: 5
+  filters: 48
+  kernel_size: 3
   decoder_size: 7
   static_stream: true
   gradient: winners
@@ -31,17 +31,24 @@ data:
   animation: scan
   clip_length: 9
   class_names: [airplane, automobile, bird, cat, deer, dog, frog, horse, ship, truck]
-train: {steps: 2000, batch_size: 64, learning_rate: 0.001}
+train: {steps: 3000, batch_size: 16, learning_rate: 0.002}
 stages:
-  supervised: {steps: 3000, batch_size: 64, learning_rate: 0.001, weight_decay: 0.1}
+  supervised: {steps: 5000, batch_size: 32, learning_rate: 0.003, weight_decay: 0.1}
 evaluation:
-  components: 1024
-  scratch: {steps: 3000, batch_size: 64, learning_rate: 0.001, weight_decay: 0.1}
+  components: 512
+  scratch: {steps: 5000, batch_size: 32, learning_rate: 0.01, weight_decay: 0.1}
 limits: {frames: 2048}
 presets:
   paper:
-    model: {filters: 256, state_limit: null}
+    model: {filters: 256, kernel_size: 5, state_limit: null}
     train: {steps: 15625, batch_size: 32, learning_rate: 0.001, schedule: constant}
-  multitask:
+    stages.supervised: {steps: 15625, learning_rate: 0.001}
+    evaluation.scratch: {steps: 15625, learning_rate: 0.001}
+  short:
+    data.validation: 3000
+    train.steps: 1000
+    stages.supervised.steps: 1200
+    evaluation: {controls: false, scratch.steps: 1200}
+  multitask:  # After `short`; for the whole schedule, override stages.multitask.steps.
     stages.supervised.steps: 0
-    stages.multitask: {steps: 3000, batch_size: 64, learning_rate: 0.001, weight_decay: 0.1}
+    stages.multitask: {steps: 1200, batch_size: 32, learning_rate: 0.003, weight_decay: 0.1}

@@ -19,18 +19,20 @@ model:
   zca: true
   equalize: false
   differences: false
-  pool_time: last
+  pool_time: mean
   grid: [32, 1]
   max_pool: null
   stack: []
   stack_grid: [4, 4]
-data: {kind: turntable, source: "tfds:coil100", clip_length: 14}
-train: {steps: 1500, batch_size: 16, learning_rate: 0.001}
-evaluation: {readout: slow, components: 1024}
+data: {kind: turntable, source: "tfds:coil100", clip_length: 6}
+train: {steps: 1200, batch_size: 6, learning_rate: 0.001}
+evaluation: {readout: slow, components: 1440, slow_components: 128}
 limits: {frames: 1024}
 presets:
   paper:
-    model.state_limit: null
+    model: {state_limit: null, pool_time: last}
+    data.clip_length: 14
     train: {steps: 1500, batch_size: 16, learning_rate: 0.001, schedule: constant}
     evaluation.readout: svm
+  last_state: {model.pool_time: last, evaluation: {components: 1024, slow_components: 100}}
   unseen: {data.unseen: 30}

@@ -1,6 +1,7 @@
 notes: |
   It has 64 channels and 3 x 3 kernels where the paper has 128 and 5 x 5, and it knows 9 of the 101
-  classes. The score is cross-validated over groups; the unlabelled training saw every video.
+  classes. The score is cross-validated over groups; the unlabelled training saw every video. Times are
+  on one core.
 paper: 44% on all 101 classes, which cannot be compared with a score on 9.
 data: |
   UCF-101, by Khurram Soomro, Amir Roshan Zamir and Mubarak Shah, University of Central Florida: the first
@@ -14,3 +15,8 @@ usage: |
   model = rwta_tf.load("rwta_ucf101")
   features = model.predict(video[None])
   print(model.class_names[int(model.scores(features).numpy().argmax())])
+comparisons:
+  differences:
+    title: Frame differences as a further input
+    flags: --preset=differences
+    note: It does not help; the plain model's pooling already holds the change between frames.

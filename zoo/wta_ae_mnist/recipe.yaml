@@ -22,8 +22,8 @@ model:
   stack: []
   stack_grid: [4, 4]
 data: {kind: stills, source: "tfds:mnist", animation: rotate, degrees: 180, clip_length: 10}
-train: {steps: 1800, batch_size: 100, learning_rate: 0.001}
-evaluation: {components: 1024, label_counts: [100, 1000]}
+train: {steps: 1500, batch_size: 16, learning_rate: 0.002}
+evaluation: {components: 1536, label_counts: [100, 1000]}
 limits: {frames: 4096}
 presets:
   paper:

@@ -1,0 +1,101 @@
+name: rwta_cifar10
+description: RWTA on scanned CIFAR-10, fine-tuned with labels.
+seed: 0
+model:
+  class: rwta_tf>RWTA
+  frame_size:
+  - 16
+  - 16
+  resize: exact
+  channels: 3
+  region:
+  frame_rate:
+  window: 9
+  hop:
+  filters: 48
+  kernel_size: 3
+  decoder_size: 7
+  static_stream: true
+  gradient: winners
+  lifetime:
+  winner_region:
+  state_limit: 2.0
+  zca: true
+  equalize: false
+  differences: false
+  pool_time: mean
+  grid:
+  - 2
+  - 2
+  max_pool:
+  stack: []
+  stack_grid:
+  - 4
+  - 4
+  multitask_weight: 1.0
+data:
+  kind: stills
+  source: tfds:cifar10
+  clip_length: 9
+  crop: 48
+  drop: cuts
+  favour_detail: true
+  cache_mb: 1000.0
+  labels:
+  group_pattern:
+  animation: scan
+  degrees: 180.0
+  class_names:
+  - airplane
+  - automobile
+  - bird
+  - cat
+  - deer
+  - dog
+  - frog
+  - horse
+  - ship
+  - truck
+  validation: 0
+  limit:
+  unseen: 0
+train:
+  steps: 3000
+  batch_size: 16
+  learning_rate: 0.002
+  schedule: cosine
+  warmup: 0.02
+  weight_decay: 0.0
+  micro_batch:
+stages:
+  supervised:
+    steps: 5000
+    batch_size: 32
+    learning_rate: 0.003
+    schedule: cosine
+    warmup: 0.02
+    weight_decay: 0.1
+    micro_batch:
+evaluation:
+  readout: svm
+  components: 512
+  slow_components: 100
+  controls: true
+  label_counts: []
+  windows: 8
+  scratch:
+    steps: 5000
+    batch_size: 32
+    learning_rate: 0.01
+    schedule: cosine
+    warmup: 0.02
+    weight_decay: 0.1
+    micro_batch:
+  show_frames: true
+limits:
+  frames: 2048
+  pixels: 268435456
+runtime:
+  checkpoint_seconds: 60.0
+  steps_per_call:
+  mixed_precision: true

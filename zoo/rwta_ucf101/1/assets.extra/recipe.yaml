@@ -1,0 +1,75 @@
+name: rwta_ucf101
+description: RWTA on the actions of UCF-101.
+seed: 0
+model:
+  class: rwta_tf>RWTA
+  frame_size:
+  - 48
+  - 64
+  resize: shrink
+  channels: 3
+  region:
+  frame_rate:
+  window: 5
+  hop:
+  filters: 64
+  kernel_size: 3
+  decoder_size: 7
+  static_stream: true
+  gradient: winners
+  lifetime:
+  winner_region: 16
+  state_limit: 2.0
+  zca: true
+  equalize: false
+  differences: false
+  pool_time: motion
+  grid:
+  - 3
+  - 4
+  max_pool:
+  stack: []
+  stack_grid:
+  - 4
+  - 4
+data:
+  kind: videos
+  source: tfds:ucf101
+  clip_length: 5
+  crop: 16
+  drop: cuts
+  favour_detail: true
+  cache_mb: 1000.0
+  labels: folders
+  group_pattern: \w+_g\d+
+  animation: rotate
+  degrees: 180.0
+  class_names: []
+  validation: 0
+  limit:
+  unseen: 0
+train:
+  steps: 2000
+  batch_size: 32
+  learning_rate: 0.002
+  schedule: cosine
+  warmup: 0.02
+  weight_decay: 0.0
+  micro_batch:
+stages: {}
+evaluation:
+  readout: svm
+  components: 256
+  slow_components: 100
+  controls: true
+  label_counts: []
+  windows: 8
+  scratch:
+  show_frames: true
+limits:
+  frames: 256
+  pixels: 268435456
+runtime:
+  checkpoint_seconds: 60.0
+  steps_per_call:
+  mixed_precision: true
