@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from timing import show
+from timing import table
 
 import rwta_tf
 from rwta_tf.data import sources
@@ -103,4 +103,4 @@ if __name__ == "__main__":
         for model_name in support.SMALL:
             with tempfile.TemporaryDirectory() as scratch:
                 rows.append([model_name, globals()[check](model_name, Path(scratch))])
-        show(["Model", check], rows)
+        print(table(["Model", check], rows), end="\n\n", flush=True)

@@ -1,18 +1,15 @@
 """IBSC's solver and fast encoder beside the paper's alternation, plain FISTA and SPORCO.
 
-    python benchmarks/ibsc_speed.py [VIDEO ...]
-
-Each video gives one 5 x 176 x 236 clip. Nothing uses XLA, as on a server. Every baseline is
-credited with its best setting on that very clip; ours has its defaults. Needs SPORCO.
+Nothing uses XLA, as on a server. Every baseline is credited with its best setting on that very
+clip; ours has its defaults.
 """
 
 import itertools
-import sys
 import time
 
 import numpy as np
 
-from timing import best_seconds, show  # isort: skip
+from timing import best_seconds, table  # isort: skip
 
 import tensorflow as tf
 from sporco import util
@@ -103,7 +100,7 @@ def sporco_seconds(clip, goal):
     return best
 
 
-def compare(name, frames, serve):
+def compare(frames, serve):
     clip = MODEL.normalize(frames)
     optimum = quality(clip, solver(clip, tf.constant(400)))
     goal = 1.01 * optimum["objective"]
@@ -124,7 +121,6 @@ def compare(name, frames, serve):
     codes = Dictionary(FILTERS, clip.shape).from_maps(answer["r"][..., None] * answer["x"])
     fast, fast_seconds = quality(clip, codes), best_seconds(lambda: serve(frames=frames), 9)
     fista_seconds = best_seconds(lambda: plain_fista(clip, tf.constant(80)))
-    sporco = sporco_seconds(clip, reached)
 
     def row(method, taken, found):
         excess = 100 * (found["objective"] / optimum["objective"] - 1)
@@ -136,21 +132,16 @@ def compare(name, frames, serve):
         row(f"alternation, {rounds} rounds{' (timed out)' * bool(timed_out)}", theirs, ended),
         row("FISTA, 80 steps", fista_seconds, quality(clip, plain_fista(clip, tf.constant(80)))),
         row("exported encode", fast_seconds, fast),
-        ["SPORCO, to the solver's SNR", sporco],
+        ["SPORCO, as faithful and sparse as the solver", sporco_seconds(clip, reached)],
+        ["SPORCO, as faithful and sparse as encode", sporco_seconds(clip, fast)],
     ]
-    show([name, "Seconds", "% above optimum", "SNR (dB)", "Non-zeros per pixel"], rows)
+    rows = [[method, t, t and t / ours, t and t / fast_seconds, *rest] for method, t, *rest in rows]
+    header = ["Method", "Seconds", "Times the solver", "Times encode", "% above the optimum"]
+    return table([*header, "SNR (dB)", "Non-zeros per pixel"], rows)
 
 
-def main(paths):
-    videos = [v for path in paths for v in sources.find_videos(path)] or sources.embedded_sample()[
-        :1
-    ]
+def solvers():
     serve = tf.saved_model.load(rwta_tf.loading.locate("ibsc_youtube")).signatures["encode"]
+    frames = itertools.islice(sources.embedded_sample()[0].frames(), 10, 15)
     squeeze = rwta_tf.layers.WorkingSize((176, 236), "exact")
-    for video in videos:
-        frames = np.stack([frame for _, frame in itertools.islice(video.frames(), 10, 15)])
-        compare(video.name, squeeze(frames[None]), serve)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])
+    return compare(squeeze(np.stack([frame for _, frame in frames])[None]), serve)

@@ -1,7 +1,4 @@
-"""Times what users call, and checks that time and memory follow the job.
-
-python benchmarks/interfaces.py [calls] [predict] [scaling]
-"""
+"""Times what users call, and checks that time and memory follow the job."""
 
 import itertools
 import os
@@ -13,7 +10,7 @@ from pathlib import Path
 
 import av
 import numpy as np
-from timing import best_seconds, in_new_process, peak_megabytes, seconds, show
+from timing import best_seconds, in_new_process, peak_megabytes, seconds, table
 
 import rwta_tf
 from rwta_tf.data import sources
@@ -58,23 +55,44 @@ def through_python(name):
         return lambda: model.predict(frames, verbose=0)
 
     predict(clip[:, :5])()
-    return [
+    rows = [
         ["load and first result", time.perf_counter() - began],
         ["first call at a new size", seconds(predict(clip[:, :4, :200, :333]))],
         ["predict, 5 frames", best_seconds(predict(clip[:, :5]))],
         ["predict, 50 frames", best_seconds(predict(clip))],
     ]
+    transformer = rwta_tf.VideoFeatures(name).fit()
+    return [
+        *rows,
+        ["encode, 5 frames", best_seconds(lambda: model.encode(clip[:, :5]))],
+        ["VideoFeatures, 50 frames", best_seconds(lambda: transformer.transform(clip))],
+    ]
+
+
+def through_commands(name):
+    def run(module, *flags):
+        entry = f"from rwta_tf.cli.{module} import main; main()"
+        command = [sys.executable, "-c", entry, *flags]
+        return seconds(lambda: subprocess.run(command, capture_output=True, check=True))
+
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(clip := f"{folder}/clip.npy", sample(5))
+        export = ("--mode=export", f"--init_from={name}", f"--model_dir={folder}/run")
+        extract = (f"--data={clip}", f"--output={folder}/features")
+        return [
+            ["rwta-train --help", run("train", "--help")],
+            ["rwta-train --mode=export", run("train", f"--model={name}", *export)],
+            ["rwta-predict, 5 frames", run("predict", f"--model={name}", *extract)],
+        ]
 
 
 def calls():
-    ways = {"SavedModel": through_saved_model, "Python": through_python}
-    rows = [
-        [name, way, *row]
-        for name in MODELS
-        for way, f in ways.items()
-        for row in in_new_process(f, name)
-    ]
-    show(["Model", "Through", "Call on 272 x 640 frames", "Seconds"], rows)
+    ways = {"SavedModel": through_saved_model, "Python": through_python, "Shell": through_commands}
+    rows = []
+    for way, measure in ways.items():
+        found = [dict(in_new_process(measure, name)) for name in MODELS]
+        rows += [[way, call, *(f.get(call) for f in found)] for call in found[0] | found[1]]
+    return table(["Through", "Call", *MODELS], rows)
 
 
 def write_1080p(path, repeats):
@@ -122,7 +140,7 @@ def predict():
         "Model (s)",
         "Ratio",
     ]
-    show(header, sorted(rows))
+    return table(header, sorted(rows))
 
 
 def train_on(name, data, folder):
@@ -156,14 +174,7 @@ def scaling():
                     train_on, name, data, f"{data}-{name}", RWTA_TF_CACHE=f"{folder}/cache"
                 )
                 rows.append([name, count, *found])
-    show(
+    return table(
         ["Model", "Videos", "Steps a second", "Peak MB", "Input alone, batches a second"],
         sorted(rows),
     )
-
-
-if __name__ == "__main__":
-    helping = [sys.executable, "-c", "from rwta_tf.cli.train import main; main()", "--help"]
-    print(f"--help: {best_seconds(lambda: subprocess.run(helping, capture_output=True)):.2f} s\n")
-    for part in sys.argv[1:] or ("calls", "predict", "scaling"):
-        {"calls": calls, "predict": predict, "scaling": scaling}[part]()

@@ -1,16 +1,13 @@
 """RWTA beside the same network in stock Keras layers, at the sizes of the paper's Table I.
 
-    python benchmarks/rwta_speed.py [mnist] [coil] [cifar]
-
 Each contender runs in its own process, so that peak memory can be compared. The baseline is
 credited with its best time and its lowest memory over oneDNN and XLA, each on and off.
 """
 
-import sys
 import tempfile
 
 import numpy as np
-from timing import best_seconds, in_new_process, peak_megabytes, show
+from timing import best_seconds, in_new_process, peak_megabytes, table
 
 # Side, channels, filters, kernel, decoder, clip length, batch.
 SIZES = {
@@ -108,11 +105,11 @@ def ours(size):
     )
 
 
-def main(sizes):
+def stock_keras():
     names = {"train": "training step (s)", "python": "features, Python (s)"}
     names |= {"saved": "features, SavedModel (s)", "memory": "peak memory in training (MB)"}
     rows = []
-    for size in sizes or SIZES:
+    for size in SIZES:
         settings = (("1", False), ("0", False), ("1", True))  # XLA does not use oneDNN's kernels.
         baselines = [
             in_new_process(stock, size, xla, TF_ENABLE_ONEDNN_OPTS=on) for on, xla in settings
@@ -121,8 +118,16 @@ def main(sizes):
         for key, name in names.items():
             best = min(baseline[key] for baseline in baselines if key in baseline)
             rows.append([size, name, best, tuned[key], best / tuned[key]])
-    show(["Size", "Measure", "Stock Keras", "rwta-tf", "Ratio"], rows)
+    return table(["Size", "Measure", "Stock Keras", "rwta-tf", "Ratio"], rows)
 
 
-if __name__ == "__main__":
-    main(sys.argv[1:])
+def dpcn():
+    """The two COIL recipes on the same windows. Neither one's time depends on its weights."""
+    import rwta_tf
+
+    clips, taken = clips_of("coil"), {}
+    for name in ("rwta_coil100", "dpcn_coil100"):
+        model = rwta_tf.load(name, load_weights=False)
+        taken[name] = best_seconds(lambda model=model: model.predict_on_batch(clips)) / len(clips)
+    rows = [[name, 1000 * each, each / taken["rwta_coil100"]] for name, each in taken.items()]
+    return table(["Recipe", "Milliseconds a window", "Ratio"], rows)

@@ -1,4 +1,4 @@
-"""What the benchmarks share. Run them on a quiet machine."""
+"""What the benchmarks share."""
 
 import concurrent.futures
 import multiprocessing
@@ -37,5 +37,13 @@ def in_new_process(function, *arguments, **environment):
         return pool.submit(function, *arguments).result()
 
 
-def show(header, rows):
-    print(tabulate.tabulate(rows, header, "github", floatfmt=".4g"), end="\n\n", flush=True)
+def table(header, rows):
+    """Markdown, with three significant figures."""
+
+    def text(cell):
+        if not isinstance(cell, float):
+            return cell
+        return f"{cell:,.0f}" if abs(cell) >= 100 else f"{cell:.3g}"
+
+    rows = [list(map(text, row)) for row in rows]
+    return tabulate.tabulate(rows, header, "github", disable_numparse=True)
