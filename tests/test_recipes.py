@@ -17,7 +17,7 @@ from support import SMALL, noise, stripes, write_video
 
 import rwta_tf
 from rwta_tf import UserError, catalog, resolving, weights
-from rwta_tf.data import faces, image_files, sources
+from rwta_tf.data import animation, faces, image_files, sources
 from rwta_tf.data.small import Stills
 from rwta_tf.training import stages
 
@@ -250,3 +250,14 @@ def test_evaluation_sees_each_clip_once_when_the_last_batch_is_short(data):
     stills = Stills(recipe, str(data / "grey.npz"), weights.build(recipe.model))
     clips = np.concatenate(list(stills.batches(stills.train, size=7)))
     np.testing.assert_array_equal(clips[:, 0], digits(28, 1))
+
+
+@pytest.mark.parametrize(
+    "animate", [lambda x: animation.rotate(x, 3, 90), lambda x: animation.scan(x, 4)]
+)
+def test_stills_may_lack_a_channel_axis_but_not_be_floats(animate):
+    images = noise(2, 8, 8)
+    np.testing.assert_array_equal(animate(images), animate(images[..., None]))
+    for wrong in (images / 255, images[0]):
+        with pytest.raises(UserError, match="must be uint8"):
+            animate(wrong)

@@ -4,6 +4,7 @@ import pytest
 import tensorflow as tf
 from support import noise, stripes
 
+from rwta_tf import UserError
 from rwta_tf.compiling import compiled
 from rwta_tf.models import RWTA, Batch, WTAAutoencoder
 from rwta_tf.recipe import Stage
@@ -115,3 +116,6 @@ def test_predict_is_traced_once_for_all_lengths_and_sizes(monkeypatch):
     for clip, features in zip(clips, expected, strict=True):
         np.testing.assert_allclose(model.predict(clip, verbose=0), features, atol=1e-5)
     assert len(traces) == 1
+    for wrong in (noise(2, 8, 8, 3), noise(1, 3, 8, 8, 4), noise(1, 0, 8, 8, 3)):
+        with pytest.raises(UserError, match="Frames must"):
+            model.predict_on_batch(wrong)

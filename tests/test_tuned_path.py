@@ -62,7 +62,9 @@ def test_summed_convolutions_have_the_plain_gradients(size, widths):
         assert_close(tuned.numpy(), plain.numpy())
 
 
-@pytest.mark.parametrize(("rows", "cols", "size", "colours"), [(6, 9, 5, 3), (2, 3, 7, 1), (5, 4, 5, 9)])
+@pytest.mark.parametrize(
+    ("rows", "cols", "size", "colours"), [(6, 9, 5, 3), (2, 3, 7, 1), (5, 4, 5, 9)]
+)
 def test_decoding_winners_equals_numpy_when_they_tie(rows, cols, size, colours):
     maps = np.round(normal(0, 3, rows, cols, 16))
     maps[0, ..., 0], maps[1, ..., 1] = 0, -2

@@ -10,6 +10,7 @@ import cpp_loader
 import grpc
 import numpy as np
 import pytest
+import scipy.stats
 import support
 import tensorflow as tf
 from google.protobuf import text_format
@@ -20,6 +21,7 @@ from tensorflow_serving.config import model_server_config_pb2
 import rwta_tf
 from rwta_tf import catalog, resolving, storage, weights
 from rwta_tf.compiling import compiled
+from rwta_tf.data.datasets import open_dataset
 from rwta_tf.export import serving
 from rwta_tf.reporting import cards
 
@@ -152,3 +154,16 @@ def test_a_cards_figures_are_reproduced(name, source, real_data, tmp_path):
         )
     for clips, row in card["diagnostics"].items():
         assert result["diagnostics"][clips] == pytest.approx(row, rel=0.03, abs=0.01)
+
+
+@pytest.mark.parametrize("name", ["rwta_mnist", "rwta_cifar10", "rwta_coil100"])
+def test_a_shipped_classifier_is_as_accurate_as_its_card_says(name, real_data):
+    model, source = rwta_tf.load(name), real_data / f"{name.removeprefix('rwta_')}.npz"
+    data = open_dataset(resolving.resolve(name), str(source), None, model)
+    items = data.test[:: len(data.test) // 200]
+    serve = tf.saved_model.load(str(ZOO / name / "1")).signatures["serving_default"]
+    labels = np.concatenate([serve(frames=clips)["label"] for clips in data.batches(items, 50)])
+    correct = labels.astype(str) == np.array(data.class_names)[items.labels]
+    scores = storage.read_json(str(ZOO / name / "metrics.json"))["scores"]
+    claimed = next(iter(scores.values()))["model"]["value"] / 100
+    assert correct.sum() >= scipy.stats.binom.ppf(0.001, len(correct), claimed)

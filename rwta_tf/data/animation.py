@@ -2,6 +2,7 @@
 
 import math
 
+import keras
 import numpy as np
 from keras import ops
 
@@ -10,7 +11,8 @@ from rwta_tf.ops.shapes import Tensor
 
 
 def rotate(images: Tensor, length: int, degrees: float) -> Tensor:
-    """Turns uint8 `[n, height, width, channels]` counter-clockwise from 0 to `degrees`."""
+    """Turns uint8 `[n, height, width, (channels)]` counter-clockwise from 0 to `degrees`."""
+    images = _checked(images)
     _, height, width, channels = images.shape
     angle = np.radians(np.linspace(0, degrees, length))[:, None, None]
     down, across = np.mgrid[:height, :width] - (np.array([height, width])[:, None, None] - 1) / 2
@@ -32,7 +34,7 @@ def rotate(images: Tensor, length: int, degrees: float) -> Tensor:
 
 def scan(images: Tensor, length: int) -> Tensor:
     """Moves a window of half the image's side down, then across, from the top left corner."""
-    stops = math.isqrt(length)
+    images, stops = _checked(images), math.isqrt(length)
     if stops**2 != length or stops < 2:
         raise UserError(f"Scanning needs a data.clip_length of 4, 9, 16, ...; got {length}.")
     height, width = images.shape[1] // 2, images.shape[2] // 2
@@ -40,3 +42,15 @@ def scan(images: Tensor, length: int) -> Tensor:
     return ops.stack(
         [images[:, y : y + height, x : x + width] for x in lefts for y in tops], axis=1
     )
+
+
+def _checked(images: Tensor) -> Tensor:
+    shape, dtype = tuple(images.shape), keras.backend.standardize_dtype(images.dtype)
+    if len(shape) == 3 and shape[-1] > 4:
+        return _checked(images[..., None])
+    if len(shape) != 4 or dtype != "uint8":
+        raise UserError(
+            f"Images must be uint8 [n, height, width, channels], from 0 to 255; got {dtype} "
+            f"{shape}. For one image, pass `image[None]`."
+        )
+    return images

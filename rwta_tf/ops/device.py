@@ -41,14 +41,16 @@ def for_any_size(graph: Any) -> Callable[[Any], Any]:
     import tensorflow as tf
 
     def spec(value: tf.Tensor) -> tf.TensorSpec:
-        # Anything but proper clips keeps its shape, so that the error can name it.
-        proper = value.shape.rank == 5 and 0 not in value.shape
-        return tf.TensorSpec([*[None] * 4, value.shape[4]] if proper else value.shape, value.dtype)
+        shape = [None] * value.shape.rank
+        return tf.TensorSpec([*shape[:4], *value.shape[4:]], value.dtype)
 
     def call(data: Any) -> Any:
         if not all(isinstance(leaf, tf.Tensor | np.ndarray) for leaf in tf.nest.flatten(data)):
             return graph(data)  # Values spread over replicas.
         tensors = tf.nest.map_structure(tf.convert_to_tensor, data)
+        shape = tf.nest.flatten(tensors)[0].shape
+        if shape.rank != 5 or 0 in shape or shape[4] not in (1, 3):
+            return graph.python_function(tensors)  # Untraced, the error can name the shape.
         return graph.get_concrete_function(tf.nest.map_structure(spec, tensors))(tensors)
 
     return call

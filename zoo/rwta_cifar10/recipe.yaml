@@ -49,6 +49,6 @@ presets:
     train.steps: 1000
     stages.supervised.steps: 1200
     evaluation: {controls: false, scratch.steps: 1200}
-  multitask:  # After `short`; for the whole schedule, override stages.multitask.steps.
+  multitask:
     stages.supervised.steps: 0
-    stages.multitask: {steps: 1200, batch_size: 32, learning_rate: 0.003, weight_decay: 0.1}
+    stages.multitask: {steps: 5000, batch_size: 32, learning_rate: 0.003, weight_decay: 0.1}

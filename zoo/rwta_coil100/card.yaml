@@ -3,7 +3,7 @@ notes: |
   That readout passes the paper's figure even on the untrained network, so
   [read it beside its controls](../../docs/papers.md#protocols). The last state, below, was scored first.
   The mean state and the readout's sizes were then chosen on the labelled views alone, leaving out one
-  angle at a time.
+  angle at a time. Intervals are over objects, so a perfect score has a wide one.
 paper: 99.4%, with a linear SVM and votes.
 data: |
   COIL-100, complete and averaged down to 32 x 32, by Sameer Nene, Shree Nayar and Hiroshi Murase,
@@ -21,6 +21,9 @@ comparisons:
   last_state:
     title: The paper's protocol, on the last state
     flags: --preset=last_state
+    note: >-
+      Its SVM rows fall short of the paper's figure. The slow features have fewer components here, so
+      the pixel control differs too.
   unseen:
     title: Thirty objects that no unlabelled pass has seen
     flags: --preset=unseen,last_state
