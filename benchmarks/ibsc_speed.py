@@ -24,6 +24,7 @@ from rwta_tf.ops.fista import fista
 MODEL = rwta_tf.load("ibsc_youtube")
 FILTERS, SPARSITY = tf.constant(MODEL.filters()), MODEL.sparsity
 STEP = 1.1 / lipschitz(FILTERS)  # Without its safety margin.
+PATIENCE = 4.0  # Seconds for each of SPORCO's settings.
 ALTERNATIONS = (*range(60, 200, 15), 250, 300)
 
 
@@ -80,12 +81,12 @@ def first_within(method, clip, goal, counts, *settings):
 
 
 def sporco_seconds(clip, goal):
-    """The soonest that ConvBPDN is as faithful as `goal` with no more non-zeros."""
+    """The soonest that ConvBPDN is as faithful as `goal` with no more non-zeros, if ever."""
     frames = np.moveaxis(clip.numpy()[0, ..., 0], 0, -1)
-    filters, best = util.convdicts()["G:12x12x36"].astype("float32"), 20.0
-    for weight, penalty in itertools.product((0.2, 0.1, 0.4), (3.0, 10.0, 1.0, None)):
+    filters, best = util.convdicts()["G:12x12x36"].astype("float32"), PATIENCE
+    for weight, penalty in itertools.product((0.4, 0.8, 0.2, 1.2, 0.1), (10.0, 3.0, 1.0, 30.0)):
         options = {"MaxMainIter": 1, "FastSolve": True, "RelStopTol": 0.0}
-        options |= {"rho": penalty, "AutoRho": {"Enabled": False}} if penalty else {}
+        options |= {"rho": penalty, "AutoRho": {"Enabled": False}}
         began = time.perf_counter()
         problem = cbpdn.ConvBPDN(filters, frames, weight, cbpdn.ConvBPDN.Options(options), dimK=1)
         taken = time.perf_counter() - began
@@ -97,7 +98,7 @@ def sporco_seconds(clip, goal):
                 error = np.square(problem.reconstruct().squeeze() - frames).sum()
                 if 10 * np.log10(np.square(frames).sum() / error) >= goal["snr"]:
                     best = min(best, taken)
-    return best
+    return best if best < PATIENCE else None
 
 
 def compare(frames, serve):
@@ -132,9 +133,11 @@ def compare(frames, serve):
         row(f"alternation, {rounds} rounds{' (timed out)' * bool(timed_out)}", theirs, ended),
         row("FISTA, 80 steps", fista_seconds, quality(clip, plain_fista(clip, tf.constant(80)))),
         row("exported encode", fast_seconds, fast),
-        ["SPORCO, as faithful and sparse as the solver", sporco_seconds(clip, reached)],
-        ["SPORCO, as faithful and sparse as encode", sporco_seconds(clip, fast)],
     ]
+    for name, target in (("the solver", reached), ("encode", fast)):
+        taken = sporco_seconds(clip, target)
+        method = f"SPORCO, as faithful and sparse as {name}{' (timed out)' * (taken is None)}"
+        rows.append([method, taken or PATIENCE])
     rows = [[method, t, t and t / ours, t and t / fast_seconds, *rest] for method, t, *rest in rows]
     header = ["Method", "Seconds", "Times the solver", "Times encode", "% above the optimum"]
     return table([*header, "SNR (dB)", "Non-zeros per pixel"], rows)

@@ -25,6 +25,6 @@ comparisons:
       The clips are those of [rwta_ucf101](../rwta_ucf101/README.md).
   ucf_stacked:
     title: With a second IBSC on r
-    flags: --preset=stacked --init_from=ibsc_youtube --data=ucf101 --labels=folders --params_override=model.frame_size=[90,120],evaluation.windows=3
+    flags: --preset=stacked --init_from=ibsc_youtube --train_steps=0 --data=ucf101 --labels=folders --params_override=model.frame_size=[90,120],evaluation.windows=3
     note: >-
       Its controls are those above. The second level makes no difference that this data can show.

@@ -33,10 +33,9 @@ presets:
     model.train_sparsity: [2.5, 2.5]
     train: {steps: 400, batch_size: 10, learning_rate: 0.001}
     stages.encoder: {steps: 150, learning_rate: 0.002}
-  stacked:  # With --init_from, whose first level it keeps.
+  stacked:
     model.stack: [24, 4]
     data.crop: 84
-    train.steps: 0
     stages.level2: {steps: 400, batch_size: 4, learning_rate: 0.005}
   paper:
     model: {solver: alternation, train_iterations: 40}
