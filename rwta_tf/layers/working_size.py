@@ -10,7 +10,7 @@ from keras import ops
 
 from rwta_tf.errors import UserError
 from rwta_tf.layers import arguments
-from rwta_tf.ops.resampling import area_resize, smooth_resize, thin_out
+from rwta_tf.ops.resampling import area_resize_raw, smooth_resize_raw, thin_out
 from rwta_tf.ops.shapes import Size, Tensor, fold_time, in_groups, is_clip_shape, larger, smaller
 
 LUMA = [[0.299], [0.587], [0.114]]  # The shares of red, green and blue in grey.
@@ -64,16 +64,16 @@ class WorkingSize(keras.layers.Layer):
         images = fold_time(frames[:, :, top:bottom, left:right])
         _, height, width, _ = ops.shape(images)
         rows, cols = self._target(height, width)
-        resize = area_resize
+        resize = area_resize_raw
         if self.resize == "fit":
             step = smaller(height // rows, width // cols) // 2  # Leaves 2 x 2 or more to average.
-            images, resize = thin_out(images, step), smooth_resize
+            images, resize = thin_out(images, step), smooth_resize_raw
         count, height, width, colours = ops.shape(images)
         table = ops.convert_to_tensor(_COLOURS[self.channels], "float32")
         mixing = ops.take(table, ops.arange(colours) + (3 - colours) * 3 // 2, axis=0)
 
         def shrink(indices: Tensor) -> tuple[Tensor]:
-            small = resize(ops.cast(ops.take(images, indices, axis=0), "float32"), rows, cols)
+            small = resize(ops.take(images, indices, axis=0), rows, cols)
             mixed = ops.matmul(ops.reshape(small, (-1, colours)), mixing)
             return (ops.reshape(mixed, (-1, rows, cols, self.channels)),)
 

@@ -38,6 +38,13 @@ def use_tuned(value: bool) -> Iterator[None]:
         _forced.reset(token)
 
 
+def under_xla() -> bool:
+    """Whether TensorFlow is tracing for XLA, which lacks some of the CPU's kernels."""
+    import tensorflow as tf
+
+    return tf.__internal__.get_enclosing_xla_context() is not None
+
+
 def is_concrete(value: Any) -> bool:
     """Whether `value` is an array that can be looked at now, not a node of a graph."""
     return isinstance(value, np.ndarray) or hasattr(value, "numpy")

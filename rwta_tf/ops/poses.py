@@ -40,6 +40,23 @@ def turning_forms(filters: Tensor) -> Tensor:
     return form * ops.rsqrt(inner(form, form) + 1e-30)
 
 
+def _patches(clips: Tensor, stride: int) -> Tensor:
+    """`[time * n, rows, cols, pixels]`: what each site sees, as 2 x 2 blocks of `stride` a side.
+
+    A convolution of one channel gathers these pixel by pixel, which takes several times as long.
+    """
+    count, time, height, width, _ = ops.shape(clips)
+    rows, cols = height // stride + 1, width // stride + 1
+    margins = (stride // 2, stride - stride // 2)
+    padded = ops.pad(fold_time(clips[..., 0]), ((0, 0), margins, margins))
+    cut = ops.reshape(padded, (count, time, rows, stride, cols, stride))
+    blocks = ops.transpose(cut, (1, 0, 2, 4, 3, 5))
+    blocks = ops.reshape(blocks, (time * count, rows, cols, stride * stride))
+    above, below = blocks[:, :-1], blocks[:, 1:]
+    corners = [above[:, :, :-1], above[:, :, 1:], below[:, :, :-1], below[:, :, 1:]]
+    return ops.concatenate(corners, axis=-1)
+
+
 def energies(filters: Tensor, clips: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """Each feature's energy, change, and motion either way, as `[n, rows, cols, features]`.
 
@@ -49,14 +66,16 @@ def energies(filters: Tensor, clips: Tensor) -> tuple[Tensor, Tensor, Tensor, Te
     transforms, features, size = filters.shape[:3]
     count, time = ops.shape(clips)[0], clips.shape[1]
     stride, forms = size // 2, turning_forms(filters)
-    images = fold_time(ops.swapaxes(clips, 0, 1))
+    patches = _patches(clips, stride)
+    grid, flat = ops.shape(patches)[:3], ops.reshape(patches, (-1, size * size))
 
     def responses(pose: Tensor) -> Tensor:
-        kernel = ops.transpose(pose, (1, 2, 3, 0))
-        return ops.conv(images, kernel, stride, "same", "channels_last")
+        quarters = ops.reshape(pose, (features, 2, stride, 2, stride))
+        matrix = ops.reshape(ops.transpose(quarters, (1, 3, 2, 4, 0)), (size * size, features))
+        return ops.reshape(ops.matmul(flat, matrix), (*grid, features))
 
     def over_time(maps: Tensor, steps: int) -> Tensor:
-        return ops.mean(ops.reshape(maps, (steps, count, *ops.shape(maps)[1:3], features)), axis=0)
+        return ops.mean(ops.reshape(maps, (steps, count, *grid[1:], features)), axis=0)
 
     poses = [responses(pose) for pose in ops.unstack(filters, transforms)]
     before, after = [pose[:-count] for pose in poses], [pose[count:] for pose in poses]

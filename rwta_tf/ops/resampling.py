@@ -2,7 +2,8 @@
 
 from keras import ops
 
-from rwta_tf.ops.shapes import Size, Tensor, larger
+from rwta_tf.ops import device
+from rwta_tf.ops.shapes import Size, Tensor, branch, larger
 
 
 def _area_weights(source: Size, target: Size) -> Tensor:
@@ -45,10 +46,24 @@ def area_resize(images: Tensor, rows: Size, cols: Size) -> Tensor:
     return _separable(images, _area_weights(height, rows), _area_weights(width, cols))
 
 
-def smooth_resize(images: Tensor, rows: Size, cols: Size) -> Tensor:
-    """`area_resize` when shrinking, and bilinear interpolation when enlarging."""
+def area_resize_raw(images: Tensor, rows: Size, cols: Size) -> Tensor:
+    """`area_resize` of uint8 images, which may be large. The result is float."""
+    if device.tuned() and not device.under_xla():
+        import tensorflow as tf
+
+        return tf.image.resize(images, (rows, cols), "area")
+    return area_resize(ops.cast(images, "float32"), rows, cols)
+
+
+def smooth_resize_raw(images: Tensor, rows: Size, cols: Size) -> Tensor:
+    """`area_resize_raw` when shrinking, and bilinear interpolation when enlarging."""
     _, height, width, _ = ops.shape(images)
-    return _separable(images, _smooth_weights(height, rows), _smooth_weights(width, cols))
+
+    def enlarged() -> Tensor:
+        weights = _smooth_weights(height, rows), _smooth_weights(width, cols)
+        return _separable(ops.cast(images, "float32"), *weights)
+
+    return branch(rows > height, enlarged, lambda: area_resize_raw(images, rows, cols))
 
 
 def thin_out(images: Tensor, step: Size) -> Tensor:
@@ -59,9 +74,7 @@ def thin_out(images: Tensor, step: Size) -> Tensor:
         rows, cols = (ops.arange(side // step) * step + step // 2 for side in (height, width))
         return ops.take(ops.take(images, rows, axis=1), cols, axis=2)
 
-    if isinstance(step, int):
-        return thinned() if step > 1 else images
-    return ops.cond(step > 1, thinned, lambda: images)
+    return branch(step > 1, thinned, lambda: images)
 
 
 def gaussian_blur(images: Tensor, sigma: float) -> Tensor:

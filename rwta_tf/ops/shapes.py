@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import keras
 from keras import ops
 
 type Tensor = Any
@@ -32,6 +33,13 @@ def larger(a: Size, b: Size) -> Size:
     return max(a, b) if isinstance(a, int) and isinstance(b, int) else ops.maximum(a, b)
 
 
+def branch(condition: Size, then: Callable[[], Tensor], otherwise: Callable[[], Tensor]) -> Tensor:
+    """`ops.cond` on a comparison of sizes. If they are known, only one side is built."""
+    if isinstance(condition, bool):
+        return then() if condition else otherwise()
+    return ops.cond(condition, then, otherwise)
+
+
 def in_groups(
     function: Callable[[Tensor], tuple[Tensor, ...]],
     count: Size,
@@ -46,14 +54,19 @@ def in_groups(
         return function(ops.arange(count))
     groups = ceil_div(count, most)
     size = ceil_div(count, groups)
+    indices = ops.reshape(ops.minimum(ops.arange(groups * size), count - 1), (groups, size))
+    if keras.backend.backend() == "tensorflow":  # There `ops.map` would trace `function` twice.
+        import tensorflow as tf
 
-    def fill(group: Tensor, outputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-        indices = ops.minimum(group * size + ops.arange(size), count - 1)
-        pairs = zip(outputs, function(indices), strict=True)
-        return tuple(ops.scatter_update(output, indices[:, None], rows) for output, rows in pairs)
-
-    empty = tuple(ops.zeros((count, *shape), "float32") for shape in row_shapes)
-    return ops.fori_loop(0, groups, fill, empty)
+        types = tuple(tf.float32 for _ in row_shapes)
+        overlap = 1 if tf.executing_eagerly() else 2  # One group's small ops leave a core idle.
+        results = tf.map_fn(
+            function, indices, parallel_iterations=overlap, fn_output_signature=types
+        )
+    else:
+        results = ops.map(function, indices)
+    pairs = zip(results, row_shapes, strict=True)
+    return tuple(ops.reshape(rows, (groups * size, *shape))[:count] for rows, shape in pairs)
 
 
 def fold_time(clips: Tensor) -> Tensor:

@@ -21,7 +21,7 @@ from rwta_tf.models.base import VideoModel
 # One row for each chunk: "path", "video", "shape" and the measures of `activity.measure`.
 Index = dict[str, np.ndarray]
 
-_VERSION = 2  # Raised whenever the same video and settings give other chunks.
+_VERSION = 3  # Raised whenever the same video and settings give other chunks.
 
 
 def folder() -> str:
