@@ -5,10 +5,13 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from scipy import signal
+from support import noise
 
+from rwta_tf import layers
 from rwta_tf.models import RWTA, Batch
 from rwta_tf.ops import device, winners
 from rwta_tf.ops.convolution import convolver
+from rwta_tf.ops.shapes import in_groups
 
 OPEN_MAPS = tf.TensorSpec((None, None, None, 16))
 
@@ -128,3 +131,29 @@ def test_hand_written_gradients_equal_automatic_ones(monkeypatch):
         expected = outputs(model, tf.constant(clips))
     for by_hand, automatic in zip(actual, expected, strict=True):
         assert_close(by_hand.numpy(), automatic.numpy())
+
+
+@pytest.mark.parametrize("mode", ["tuned", "plain", "compiled"])
+@pytest.mark.parametrize(("height", "width"), [(37, 53), (120, 301), (24, 32)])
+def test_raw_frames_shrink_to_the_mean_of_each_cell(height, width, mode):
+    frames = noise(1, 2, height, width, 3)
+    # With each pixel repeated, every cell covers a whole number of them.
+    expected = frames.repeat(9, axis=2).reshape(2, 9, height, width, 3).mean(axis=2)
+    expected = expected.repeat(16, axis=2).reshape(2, 9, 16, width, 3).mean(axis=3)
+    layer = layers.WorkingSize((9, 16), "exact", channels=3)
+    with device.use_tuned(mode != "plain"):
+        shrunk = tf.function(layer, jit_compile=mode == "compiled", autograph=False)(frames)
+    np.testing.assert_allclose(shrunk[0], expected, atol=0.51)
+
+
+@pytest.mark.parametrize(("count", "most"), [(1, 3), (7, 3), (9, 3), (5, 1)])
+def test_groups_give_every_row_once_and_never_copy_the_whole_result(count, most):
+    def squares(count):
+        def of_group(indices):
+            return (tf.cast(tf.stack([indices, indices**2], axis=1), "float32"),)
+
+        return in_groups(of_group, count, most, (2,))[0]
+
+    graph = tf.function(squares, [tf.TensorSpec([], "int32")], autograph=False)
+    np.testing.assert_array_equal(graph(count), [[n, n * n] for n in range(count)])
+    assert "Scatter" not in str(graph.get_concrete_function().graph.as_graph_def())

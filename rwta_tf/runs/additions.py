@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rwta_tf import storage
+from rwta_tf.errors import UserError
 from rwta_tf.models.base import VideoModel
 from rwta_tf.recipes.stored import versions
 from rwta_tf.saving import loading, settings, weights
@@ -56,5 +57,8 @@ def _early_identities(run: str, values: weights.Weights) -> Iterator[str]:
     """Version 0.2.0 digested every weight. The run's exports hold those that it had computed."""
     yield weights.digest(values)
     for version in sorted(versions(f"{run}/export"), reverse=True):
-        exported = weights.values(loading.load(f"{run}/export/{version}"))
+        try:
+            exported = weights.values(loading.load(f"{run}/export/{version}"))
+        except UserError:  # A damaged export; another may hold the same weights.
+            continue
         yield weights.digest(weights.without_classifier(exported) | weights.reproducible(values))
