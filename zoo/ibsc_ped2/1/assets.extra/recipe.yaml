@@ -3,36 +3,6 @@ description: What is unusual on a campus walkway, learned without labels.
 seed: 0
 model:
   class: rwta_tf>IBSCActions
-  frame_size:
-  - 120
-  - 160
-  resize: fit
-  channels: 3
-  region:
-  frame_rate:
-  window: 5
-  hop:
-  source_rate:
-  intensity_range:
-  novelty:
-  scales:
-  - 1.0
-  - 2.0
-  sigma: 3.0
-  words: 32
-  depth: 32
-  even: 176
-  odd: 40
-  vocabulary_windows: 512
-  features: 32
-  transforms: 4
-  kernel_size: 12
-  train_sparsity:
-  - 12.0
-  - 3.0
-  train_iterations: 15
-  class_names:
-  detector:
 data:
   kind: videos
   source:

@@ -4,38 +4,7 @@ description: Falls, sitting down and standing up, under a 16 x 16 thermal
 seed: 0
 model:
   class: rwta_tf>IBSCActions
-  frame_size:
-  - 120
-  - 160
-  resize: fit
-  channels: 3
-  region:
-  frame_rate:
-  window: 5
-  hop:
-  source_rate: 10.0
-  intensity_range:
-  - 21.61953125
-  - 26.27109375
-  novelty:
-  scales:
-  - 1.0
-  - 2.0
-  sigma: 3.0
-  words: 32
-  depth: 32
-  even: 176
-  odd: 40
-  vocabulary_windows: 512
-  features: 32
-  transforms: 4
-  kernel_size: 12
-  train_sparsity:
-  - 12.0
-  - 3.0
-  train_iterations: 15
-  class_names:
-  detector:
+  source_rate: 10
 data:
   kind: videos
   source:
