@@ -10,7 +10,7 @@ from keras import ops
 
 from rwta_tf.errors import UserError
 from rwta_tf.layers import arguments
-from rwta_tf.ops.resampling import area_resize_raw, smooth_resize_raw, thin_out
+from rwta_tf.ops.resampling import area_resize_raw, smooth_resize_raw
 from rwta_tf.ops.shapes import Size, Tensor, fold_time, in_groups, is_clip_shape, larger, smaller
 
 LUMA = [[0.299], [0.587], [0.114]]  # The shares of red, green and blue in grey.
@@ -60,14 +60,30 @@ class WorkingSize(keras.layers.Layer):
         _check(frames)
         if self.region is None and self._fits(frames.shape):
             return frames
-        top, bottom, left, right = self._bounds(*ops.shape(frames)[2:4])
-        images = fold_time(frames[:, :, top:bottom, left:right])
-        _, height, width, _ = ops.shape(images)
-        rows, cols = self._target(height, width)
-        resize = area_resize_raw
-        if self.resize == "fit":
-            step = smaller(height // rows, width // cols) // 2  # Leaves 2 x 2 or more to average.
-            images, resize = thin_out(images, step), smooth_resize_raw
+        height, width = ops.shape(frames)[2:4]
+        down, across = self.pixels_read(height, width)
+        return self.resized(frames[:, :, down, across], *self.output_size(height, width))
+
+    def pixels_read(self, height: Size, width: Size) -> tuple[slice, slice]:
+        """The rows and columns of a frame that count: the region's, and of a large one only some.
+
+        Those are the middles of equal squares, which leave 2 x 2 or more to average.
+        """
+        top, bottom, left, right = self._bounds(height, width)
+        if self.resize != "fit":
+            return slice(top, bottom), slice(left, right)
+        rows, cols = self.output_size(height, width)
+        step = larger(smaller((bottom - top) // rows, (right - left) // cols) // 2, 1)
+
+        def middles(first: Size, last: Size) -> slice:
+            return slice(first + step // 2, last - (last - first) % step, step)
+
+        return middles(top, bottom), middles(left, right)
+
+    def resized(self, frames: Tensor, rows: Size, cols: Size) -> Tensor:
+        """The rest of a call, given the `pixels_read` of frames and their `output_size`."""
+        images = fold_time(frames)
+        resize = smooth_resize_raw if self.resize == "fit" else area_resize_raw
         count, height, width, colours = ops.shape(images)
         table = ops.convert_to_tensor(_COLOURS[self.channels], "float32")
         mixing = ops.take(table, ops.arange(colours) + (3 - colours) * 3 // 2, axis=0)

@@ -66,17 +66,6 @@ def smooth_resize_raw(images: Tensor, rows: Size, cols: Size) -> Tensor:
     return branch(rows > height, enlarged, lambda: area_resize_raw(images, rows, cols))
 
 
-def thin_out(images: Tensor, step: Size) -> Tensor:
-    """The middle pixel of every `step` x `step` block, of images of any type."""
-
-    def thinned() -> Tensor:
-        _, height, width, _ = ops.shape(images)
-        rows, cols = (ops.arange(side // step) * step + step // 2 for side in (height, width))
-        return ops.take(ops.take(images, rows, axis=1), cols, axis=2)
-
-    return branch(step > 1, thinned, lambda: images)
-
-
 def gaussian_blur(images: Tensor, sigma: float) -> Tensor:
     """The Gaussian-weighted mean around each pixel, over the pixels that exist."""
     _, height, width, _ = ops.shape(images)

@@ -64,7 +64,7 @@ class Previews:
             frames = _copying(frames, start, model.window, window)
         clip = clips.encode(frames, moment.start, moment.end)
         if label is not None and len(window) == model.window:
-            heat = self._evidence.map(reader.shrink(np.stack(window)[None])[0], label)
+            heat = self._evidence.map(reader.shrink(window), label)
         if heat is None:
             return Preview(clip)
         extent, region = video.extent(), model.working_size.region

@@ -3,16 +3,17 @@
 import concurrent.futures
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from keras import ops
 
 from rwta_tf.data.reading.video import UnreadableVideoError, Video
 from rwta_tf.models.base import VideoModel
 from rwta_tf.ops.compiling import compiled
 
-_PIXELS_AT_ONCE = 2**20
+_PIXELS_AT_ONCE = 2**24
 
 
 class Window(NamedTuple):
@@ -26,7 +27,18 @@ class Reader:
 
     def __init__(self, model: VideoModel) -> None:
         self.model = model
-        self.shrink = compiled(model.working_size, model.working_size)
+        layer = model.working_size
+        # The size travels as the shape of an array, which is fixed for JAX and open for TensorFlow.
+        self._resize = compiled(layer, lambda pair: layer.resized(pair[0], *ops.shape(pair[1])[1:]))
+
+    def shrink(self, frames: Sequence[np.ndarray]) -> np.ndarray:
+        """Raw frames at the working size. Only the pixels that count are copied."""
+        layer, size = self.model.working_size, frames[0].shape[:2]
+        read = layer.pixels_read(*size)
+        target = np.zeros((1, *layer.output_size(*size)), "uint8")
+        return np.asarray(
+            self._resize((np.stack([frame[read] for frame in frames])[None], target))[0]
+        )
 
     def frames(self, video: Video, start: float = 0.0) -> Iterator[tuple[float, np.ndarray]]:
         """Seconds and working-size frames, from `start` or a little earlier."""
@@ -36,8 +48,7 @@ class Reader:
             times, frames = zip((time, first), *itertools.islice(raw, more), strict=True)
             # The last batch is filled up, because a new shape would be compiled anew.
             frames += frames[-1:] * (more + 1 - len(frames))
-            stack = np.stack(frames) if more else first[None]  # A large frame is not copied.
-            yield from zip(times, self.shrink(stack[None])[0], strict=False)
+            yield from zip(times, self.shrink(frames), strict=False)
 
     def check_fills_a_window(self, video: Video) -> None:
         """A classifier would take the frames that pad a shorter video for stillness."""
