@@ -4,11 +4,14 @@ import goldens
 import numpy as np
 import pytest
 import scipy.ndimage
+import tensorflow as tf
 from support import noise
 
 import rwta_tf
+from rwta_tf.data.reading.streaming import Reader
 from rwta_tf.evaluation import readouts
 from rwta_tf.layers import WorkingSize
+from rwta_tf.models import RWTA
 from rwta_tf.ops import optical_flow
 from rwta_tf.ops.compiling import compiled
 from rwta_tf.ops.panning import pan
@@ -139,3 +142,14 @@ def test_fitting_a_frame_keeps_its_picture_and_is_done_once(size, expected):
     assert result.shape[2:4] == expected == layer.output_size(*expected)
     inner = np.s_[3:-3, 3:-3]
     np.testing.assert_allclose(result[0, 0, ..., 0][inner], ramp(*expected)[inner], atol=1.2)
+
+
+@pytest.mark.parametrize("region", [None, (0.1, 0.25, 0.8, 1.0)])
+@pytest.mark.parametrize("size", [(7, 9), (40, 50), (203, 331)])
+def test_the_reader_shrinks_as_the_model_and_its_graph_do(size, region):
+    model = RWTA(filters=2, frame_size=(20, 24), resize="fit", channels=3, region=region)
+    frames, layer = noise(1, 2, *size, 3), model.working_size
+    graph = tf.function(layer, [tf.TensorSpec([None] * 5, "uint8")], autograph=False)
+    shrunk = Reader(model).shrink(list(frames[0]))
+    np.testing.assert_array_equal(shrunk, layer(frames)[0])
+    np.testing.assert_array_equal(shrunk, graph(frames)[0])

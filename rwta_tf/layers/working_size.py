@@ -11,7 +11,16 @@ from keras import ops
 from rwta_tf.errors import UserError
 from rwta_tf.layers import arguments
 from rwta_tf.ops.resampling import area_resize_raw, smooth_resize_raw
-from rwta_tf.ops.shapes import Size, Tensor, fold_time, in_groups, is_clip_shape, larger, smaller
+from rwta_tf.ops.shapes import (
+    Size,
+    Tensor,
+    branch,
+    fold_time,
+    in_groups,
+    is_clip_shape,
+    larger,
+    smaller,
+)
 
 LUMA = [[0.299], [0.587], [0.114]]  # The shares of red, green and blue in grey.
 # For each output channel count: the rows for red, green and blue input, then the row for grey.
@@ -61,8 +70,8 @@ class WorkingSize(keras.layers.Layer):
         if self.region is None and self._fits(frames.shape):
             return frames
         height, width = ops.shape(frames)[2:4]
-        down, across = self.pixels_read(height, width)
-        return self.resized(frames[:, :, down, across], *self.output_size(height, width))
+        read = _sliced(frames, *self.pixels_read(height, width))
+        return self.resized(read, *self.output_size(height, width))
 
     def pixels_read(self, height: Size, width: Size) -> tuple[slice, slice]:
         """The rows and columns of a frame that count: the region's, and of a large one only some.
@@ -71,7 +80,7 @@ class WorkingSize(keras.layers.Layer):
         """
         top, bottom, left, right = self._bounds(height, width)
         if self.resize != "fit":
-            return slice(top, bottom), slice(left, right)
+            return slice(top, bottom, 1), slice(left, right, 1)
         rows, cols = self.output_size(height, width)
         step = larger(smaller((bottom - top) // rows, (right - left) // cols) // 2, 1)
 
@@ -136,6 +145,19 @@ class WorkingSize(keras.layers.Layer):
     def get_config(self) -> dict[str, Any]:
         names = ("frame_size", "resize", "channels", "region")
         return super().get_config() | {name: getattr(self, name) for name in names}
+
+
+def _sliced(frames: Tensor, down: slice, across: slice) -> Tensor:
+    """`frames[:, :, down, across]`, which in a graph would lose its rank to an open step."""
+
+    def with_steps() -> Tensor:
+        rows, cols = (ops.arange(part.start, part.stop, part.step) for part in (down, across))
+        return ops.take(ops.take(frames, rows, axis=2), cols, axis=3)
+
+    def whole() -> Tensor:
+        return frames[:, :, down.start : down.stop, across.start : across.stop]
+
+    return branch(down.step > 1, with_steps, whole)
 
 
 def _root_of_ratio(area: int, above: Size, below: Size) -> Size:
