@@ -15,6 +15,10 @@ for _name in ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"):
     os.environ[_name] = "http://127.0.0.1:9"
 os.environ["no_proxy"] = os.environ["NO_PROXY"] = "localhost,127.0.0.1"
 os.environ["PYTHONPATH"] = os.pathsep.join(map(str, Path(__file__).absolute().parents[:2]))
+# For the workers and commands: glibc would hand every large tensor's pages back to the system.
+os.environ["GLIBC_TUNABLES"] = (
+    f"glibc.malloc.trim_threshold={2**28}:glibc.malloc.mmap_threshold={2**25}"
+)
 if "PYTEST_XDIST_WORKER" in os.environ:  # Each has a core; more threads would only spin.
     os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 gc.set_threshold(50_000)  # Traced graphs are many lasting objects, and slow to search for garbage.

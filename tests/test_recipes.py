@@ -95,6 +95,7 @@ def data(tmp_path_factory, videos):
     return root
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RECIPES)
 def test_a_recipe_runs_from_start_to_end(name, data, tmp_path, monkeypatch):
     # Stripes are no faces; the detector has its own test.

@@ -1,8 +1,11 @@
 notes: |
-  It has 64 channels where the paper's face network has 256. Each person has one short recording, turning
-  from profile to front; its first half trains and its second half tests. The scores therefore measure a
-  change of pose within a recording and say nothing about Honda/UCSD. The network does no better than its
-  controls on it.
+  **This data cannot show whether the network learns anything about faces,** and says nothing about Honda/UCSD.
+  Each of 20 people has one short recording, turning from profile to front. Its first half trains and its
+  second half tests, so the test poses are never seen. The classifier is right on 88% of the test frames in the third
+  nearest to the training poses, 38% in the next and 19% in the last. Raw pixels do as well.
+
+  It has 64 channels where the paper's face network has 256. Some of the recurrent layer's channels die in
+  training; whitening and a lower rate keep most of them, and leave the score within its interval.
 data: |
   The Sheffield (UMIST) faces, by Daniel Graham and Nigel Allinson, reduced to 28 x 23; for research.
   The authors restrict publishing the faces, so no figure shows them.
@@ -15,3 +18,9 @@ usage: |
   clips = np.zeros((1, 5, 20, 20, 1), "uint8")  # Your clips go here.
   features = model.predict(clips)
   print(model.class_names[np.argmax(model.scores(features)[0])])
+comparisons:
+  whitened:
+    title: Whitened, at a lower rate
+    flags: --params_override=model.zca=true,train.learning_rate=0.0003
+    note: >-
+      It has 3 dead channels.
