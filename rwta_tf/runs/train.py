@@ -49,6 +49,8 @@ def fit_vocabulary(run: Run, state: State) -> State:
         run.directory.set_results_aside()
         model = fitted_to(state.model, run.data)
         additions.save(path, state.model, model)
+        usual = "" if model.novelty is None else ", and learned what is usual in it"
+        console.say(f"Fitted the features' vocabulary to this footage{usual}.")
     return dataclasses.replace(state, model=model)
 
 
