@@ -12,7 +12,7 @@ from rwta_tf.data.reading.streaming import Reader
 from rwta_tf.evaluation import readouts
 from rwta_tf.layers import WorkingSize
 from rwta_tf.models import RWTA
-from rwta_tf.ops import optical_flow
+from rwta_tf.ops import optical_flow, poses
 from rwta_tf.ops.compiling import compiled
 from rwta_tf.ops.panning import pan
 from rwta_tf.recipes.recipe import Evaluation
@@ -153,3 +153,17 @@ def test_the_reader_shrinks_as_the_model_and_its_graph_do(size, region):
     shrunk = Reader(model).shrink(list(frames[0]))
     np.testing.assert_array_equal(shrunk, layer(frames)[0])
     np.testing.assert_array_equal(shrunk, graph(frames)[0])
+
+
+@pytest.mark.parametrize("size", [4, 6])
+def test_pose_energy_is_that_of_a_strided_correlation(size):
+    rng, stride = np.random.default_rng(0), size // 2
+    filters = rng.normal(size=(2, 4, size, size, 1)).astype("float32")
+    clips = rng.normal(size=(2, 3, 4 * stride, 5 * stride, 1)).astype("float32")
+    margins = (stride // 2, stride - stride // 2)
+    padded = np.pad(clips[..., 0], ((0, 0), (0, 0), margins, margins))
+    views = np.lib.stride_tricks.sliding_window_view(padded, (size, size), axis=(2, 3))
+    responses = np.einsum("ntrcyx,jfyx->ntrcfj", views[:, :, ::stride, ::stride], filters[..., 0])
+    energy, change, *_ = poses.energies(tf.constant(filters), tf.constant(clips))
+    for found, values in ((energy, responses), (change, np.diff(responses, axis=1))):
+        np.testing.assert_allclose(found, np.square(values).sum(axis=-1).mean(axis=1), rtol=1e-4)

@@ -213,6 +213,15 @@ def test_a_run_of_format_one_still_opens_whole(name, tmp_path):
         np.testing.assert_allclose(model.scores(features), expected["scores"], atol=1e-2)
 
 
+def test_a_damaged_export_does_not_stop_an_early_run_from_opening(tmp_path):
+    folder = Path(shutil.copytree(support.ROOT / "tests/format1/ibsc_youtube", tmp_path / "run"))
+    base = weights.copy(rwta_tf.load(folder / "export/1"), class_names=())
+    base.encoder.fitted_filters.assign(base.encoder.fitted_filters + 1e-7)
+    shutil.copytree(folder / "export/1", folder / "export/2")
+    (folder / "export/2/variables/variables.index").write_bytes(b"")
+    assert additions.apply(str(folder / additions.CLASSIFIER), base).class_names
+
+
 def test_a_classifier_outlasts_another_machines_rounding(tmp_path):
     base = weights.build(resolving.resolve("ibsc_youtube", (), [SMALL["ibsc_youtube"]]).model)
     path = str(tmp_path / additions.CLASSIFIER)

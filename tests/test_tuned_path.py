@@ -11,6 +11,7 @@ from rwta_tf import layers
 from rwta_tf.models import RWTA, Batch
 from rwta_tf.ops import device, winners
 from rwta_tf.ops.convolution import convolver
+from rwta_tf.ops.resampling import area_resize_raw
 from rwta_tf.ops.shapes import in_groups
 
 OPEN_MAPS = tf.TensorSpec((None, None, None, 16))
@@ -140,10 +141,17 @@ def test_raw_frames_shrink_to_the_mean_of_each_cell(height, width, mode):
     # With each pixel repeated, every cell covers a whole number of them.
     expected = frames.repeat(9, axis=2).reshape(2, 9, height, width, 3).mean(axis=2)
     expected = expected.repeat(16, axis=2).reshape(2, 9, 16, width, 3).mean(axis=3)
-    layer = layers.WorkingSize((9, 16), "exact", channels=3)
+    shrink = tf.function(area_resize_raw, jit_compile=mode == "compiled", autograph=False)
     with device.use_tuned(mode != "plain"):
-        shrunk = tf.function(layer, jit_compile=mode == "compiled", autograph=False)(frames)
-    np.testing.assert_allclose(shrunk[0], expected, atol=0.51)
+        np.testing.assert_allclose(shrink(frames[0], 9, 16), expected, atol=0.01)
+
+
+@pytest.mark.parametrize("resize", ["shrink", "exact"])
+def test_the_papers_models_see_the_same_pixels_on_either_path(resize):
+    frames, layer = noise(1, 2, 272, 640, 3), layers.WorkingSize(resize=resize)
+    with device.use_tuned(False):
+        expected = layer(frames)
+    np.testing.assert_array_equal(layer(frames), expected)
 
 
 @pytest.mark.parametrize(("count", "most"), [(1, 3), (7, 3), (9, 3), (5, 1)])

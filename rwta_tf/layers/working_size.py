@@ -10,7 +10,7 @@ from keras import ops
 
 from rwta_tf.errors import UserError
 from rwta_tf.layers import arguments
-from rwta_tf.ops.resampling import area_resize_raw, smooth_resize_raw
+from rwta_tf.ops.resampling import area_resize, smooth_resize_raw
 from rwta_tf.ops.shapes import (
     Size,
     Tensor,
@@ -92,13 +92,16 @@ class WorkingSize(keras.layers.Layer):
     def resized(self, frames: Tensor, rows: Size, cols: Size) -> Tensor:
         """The rest of a call, given the `pixels_read` of frames and their `output_size`."""
         images = fold_time(frames)
-        resize = smooth_resize_raw if self.resize == "fit" else area_resize_raw
         count, height, width, colours = ops.shape(images)
         table = ops.convert_to_tensor(_COLOURS[self.channels], "float32")
         mixing = ops.take(table, ops.arange(colours) + (3 - colours) * 3 // 2, axis=0)
 
         def shrink(indices: Tensor) -> tuple[Tensor]:
-            small = resize(ops.take(images, indices, axis=0), rows, cols)
+            group = ops.take(images, indices, axis=0)
+            if self.resize == "fit":
+                small = smooth_resize_raw(group, rows, cols)
+            else:  # The quicker kernel rounds a rare pixel otherwise, which moves sparse codes.
+                small = area_resize(ops.cast(group, "float32"), rows, cols)
             mixed = ops.matmul(ops.reshape(small, (-1, colours)), mixing)
             return (ops.reshape(mixed, (-1, rows, cols, self.channels)),)
 

@@ -54,6 +54,7 @@ def _announce(data_dir: str) -> None:
     console.say(
         f"UCF-101 is a download of 7 GB, and takes 15 GB in {data_dir} ({free:,.0f} GB free)."
     )
+    console.say("Scoring all of it takes 3 GB of cache, 6 GB of memory and over 3 hours of CPU.")
 
 
 def _download(data_dir: str) -> Path:
