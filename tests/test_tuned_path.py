@@ -10,7 +10,7 @@ from support import noise
 from rwta_tf import layers
 from rwta_tf.models import RWTA, Batch
 from rwta_tf.ops import device, winners
-from rwta_tf.ops.convolution import convolver
+from rwta_tf.ops.convolution import convolver, directly
 from rwta_tf.ops.resampling import area_resize_raw
 from rwta_tf.ops.shapes import in_groups
 
@@ -48,6 +48,19 @@ def test_convolution_with_open_shapes_equals_scipy(size):
     for shape in [(1, 1, 1), (2, 8, 4), (3, 7, 13), (1, 70, 97)]:
         maps = normal(1, *shape, 16)
         assert_close(convolve(maps).numpy(), scipy_conv(maps, kernel))
+
+
+@pytest.mark.parametrize("padding", ["same", "valid"])
+def test_a_single_map_is_convolved_in_halves_with_the_same_result(padding):
+    kernel, inside = normal(0, 5, 5, 16, 3), slice(None) if padding == "same" else slice(2, -2)
+    with device.use_tuned(True):
+        graph = tf.function(lambda x: directly(x, kernel, padding), autograph=False)
+        single = graph.get_concrete_function(tf.TensorSpec((1, 9, 9, 16))).graph
+        convolve = graph.get_concrete_function(OPEN_MAPS)
+    assert [op.inputs[0].shape[0] for op in single.get_operations() if op.type == "Conv2D"] == [2]
+    for shape in [(1, 5, 5), (1, 6, 9), (1, 11, 8), (3, 7, 13)]:
+        maps = normal(1, *shape, 16)
+        assert_close(convolve(maps).numpy(), scipy_conv(maps, kernel)[:, inside, inside])
 
 
 @pytest.mark.parametrize("size", [3, 5])

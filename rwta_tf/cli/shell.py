@@ -7,6 +7,7 @@ import importlib
 import io
 import logging
 import os
+import platform
 import sys
 import tempfile
 from collections.abc import Callable
@@ -73,6 +74,9 @@ def start_keras(modules: list[str]) -> None:
     """Imports Keras without its banners, then the user's own `modules`."""
     verbose = "TF_CPP_MIN_LOG_LEVEL" in os.environ
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    if platform.machine() in ("x86_64", "AMD64"):
+        # TensorFlow leaves this off on older CPUs, where it doubles batched matrix products' speed.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     console = os.dup(2)
     with tempfile.TemporaryFile() as banners:  # Some are printed by C++ before any level applies.
         os.dup2(console if verbose else banners.fileno(), 2)

@@ -6,7 +6,7 @@ import keras
 from keras import ops
 
 from rwta_tf.layers import arguments
-from rwta_tf.ops import winners
+from rwta_tf.ops import convolution, winners
 from rwta_tf.ops.shapes import Tensor
 
 
@@ -36,7 +36,7 @@ class ConvDecoder(keras.layers.Layer):
 
     def call(self, maps: Tensor) -> Tensor:
         kernel = ops.cast(ops.flip(ops.flip(self.kernel, 0), 1), maps.dtype)
-        painted = ops.conv(maps, kernel, padding="same", data_format="channels_last")
+        painted = convolution.directly(maps, kernel)
         return painted + ops.cast(self.bias, maps.dtype)
 
     def decode_winners(self, maps: Tensor) -> Tensor:

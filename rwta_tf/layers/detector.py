@@ -7,6 +7,7 @@ import keras
 from keras import ops
 
 from rwta_tf.layers import arguments
+from rwta_tf.ops import convolution
 from rwta_tf.ops.shapes import Tensor
 
 
@@ -58,7 +59,8 @@ class Detector(keras.layers.Layer):
 
     def judge(self, projected: Tensor) -> Tensor:
         """The scores of all but the first and last `delay` of the projected windows."""
-        logits = ops.conv(projected, self.kernel, data_format="channels_last") + self.bias
+        column = convolution.directly(projected[:, :, None], self.kernel[:, None], "valid")
+        logits = column[:, :, 0] + self.bias
         count, opened = ops.shape(projected)[1] - 2 * self.delay, []
         for number, width in enumerate(self.shortest):
             eroded = -_largest_of(width, -logits[..., number : number + 1])

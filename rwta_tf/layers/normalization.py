@@ -7,6 +7,7 @@ import numpy as np
 from keras import ops
 
 from rwta_tf.layers import arguments
+from rwta_tf.ops import convolution
 from rwta_tf.ops.resampling import gaussian_blur
 from rwta_tf.ops.shapes import Tensor, per_frame
 
@@ -123,7 +124,7 @@ class ZCA(_Normalization):
             length = ops.shape(images)[axis]
             source = ops.clip(ops.arange(length + 2 * margin) - margin, 0, length - 1)
             images = ops.take(images, source, axis=axis)
-        return ops.conv(images - self.mean, self.kernel, data_format="channels_last")
+        return convolution.directly(images - self.mean, self.kernel, "valid")
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"kernel_size": self.kernel_size, "epsilon": self.epsilon}

@@ -7,6 +7,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from rwta_tf.ops import convolution
 from rwta_tf.ops.fista import fista
 from rwta_tf.ops.shapes import Tensor
 
@@ -34,10 +35,10 @@ class _Filters:
         self.lipschitz = 1.5 * ops.sqrt(ops.sum(x * x))
 
     def __call__(self, x: Tensor) -> Tensor:
-        return ops.conv(x, self.kernel, padding="same", data_format="channels_last")
+        return convolution.directly(x, self.kernel)
 
     def back(self, y: Tensor) -> Tensor:
-        return ops.conv(y, self._adjoint, padding="same", data_format="channels_last")
+        return convolution.directly(y, self._adjoint)
 
 
 class PredictiveCoder(keras.layers.Layer):

@@ -12,7 +12,7 @@ from keras import ops
 
 from rwta_tf.ops import device
 from rwta_tf.ops.gradients import Backward, custom_gradient
-from rwta_tf.ops.shapes import Size, Tensor, ceil_div
+from rwta_tf.ops.shapes import Size, Tensor, branch, ceil_div
 
 _TILE = 4
 # Interpolation points for each kernel size, chosen for a low float32 rounding error. `_winograd`
@@ -35,15 +35,38 @@ def convolver(*kernels: Tensor) -> Callable[..., Tensor]:
     narrowest = min(outputs, *(part.shape[2] for part in kernels))
     suits = size == width and size in _POINTS and narrowest >= _MIN_CHANNELS
     if not (suits and device.tuned() and ops.dtype(kernel) == "float32"):
-        return lambda *maps: ops.conv(
-            ops.concatenate(maps, axis=-1), kernel, padding="same", data_format="channels_last"
-        )
+        return lambda *maps: directly(ops.concatenate(maps, axis=-1), kernel)
     spread = ops.matmul(_both_axes(_transforms(size)[1]), ops.reshape(kernel, (size * size, -1)))
     spread = ops.reshape(spread, (-1, inputs, outputs))
     convolve = functools.partial(custom_gradient(functools.partial(_winograd, size)), spread)
     if len({part.shape for part in kernels}) > 1:
         return lambda *maps: convolve(ops.concatenate(maps, axis=-1))
     return convolve
+
+
+def directly(maps: Tensor, kernel: Tensor, padding: str = "same") -> Tensor:
+    """The vendor's convolution of `[batch, rows, cols, channels]` maps.
+
+    Without AVX-512, oneDNN takes a hundred times as long over a batch of one as over half of a
+    batch of two. So on a CPU a single map goes as its upper and its lower half.
+    """
+    convolve = functools.partial(ops.conv, kernel=kernel, data_format="channels_last")
+    if not device.tuned():
+        return convolve(maps, padding=padding)
+
+    def in_halves() -> Tensor:
+        down, across = (side - 1 for side in kernel.shape[:2])
+        whole = maps
+        if padding == "same":
+            margins = [(extra // 2, extra - extra // 2) for extra in (down, across)]
+            whole = ops.pad(maps, ((0, 0), *margins, (0, 0)))
+        rows = ops.shape(whole)[1] - down
+        half = ceil_div(rows, 2)
+        halves = ops.concatenate([whole[:, : half + down], whole[:, rows - half :]])
+        upper, lower = ops.split(convolve(halves, padding="valid"), 2)
+        return ops.concatenate([upper[:, : rows - half], lower], axis=1)
+
+    return branch(ops.shape(maps)[0] == 1, in_halves, lambda: convolve(maps, padding=padding))
 
 
 @functools.cache

@@ -13,7 +13,7 @@ from rwta_tf.data.reading.video import UnreadableVideoError, Video
 from rwta_tf.models.base import VideoModel
 from rwta_tf.ops.compiling import compiled
 
-_PIXELS_AT_ONCE = 2**24
+_PIXELS_AT_ONCE = 2**20  # Of those that are read.
 
 
 class Window(NamedTuple):
@@ -34,17 +34,18 @@ class Reader:
     def shrink(self, frames: Sequence[np.ndarray]) -> np.ndarray:
         """Raw frames at the working size. Only the pixels that count are copied."""
         layer, size = self.model.working_size, frames[0].shape[:2]
-        read = layer.pixels_read(*size)
-        target = np.zeros((1, *layer.output_size(*size)), "uint8")
-        return np.asarray(
-            self._resize((np.stack([frame[read] for frame in frames])[None], target))[0]
-        )
+        read, target = layer.pixels_read(*size), layer.output_size(*size)
+        pixels = np.stack([frame[read] for frame in frames])
+        if pixels.shape[1:] == (*target, layer.channels):
+            return pixels
+        return np.asarray(self._resize((pixels[None], np.zeros((1, *target), "uint8")))[0])
 
     def frames(self, video: Video, start: float = 0.0) -> Iterator[tuple[float, np.ndarray]]:
         """Seconds and working-size frames, from `start` or a little earlier."""
         raw = video.frames(start, self.model.frame_rate, self.model.intensity_range)
         for time, first in raw:
-            more = min(_PIXELS_AT_ONCE // (first.shape[0] * first.shape[1]), 15)
+            rows, cols, _ = first[self.model.working_size.pixels_read(*first.shape[:2])].shape
+            more = min(_PIXELS_AT_ONCE // (rows * cols), 15)
             times, frames = zip((time, first), *itertools.islice(raw, more), strict=True)
             # The last batch is filled up, because a new shape would be compiled anew.
             frames += frames[-1:] * (more + 1 - len(frames))
