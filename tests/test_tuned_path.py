@@ -51,7 +51,7 @@ def test_convolution_with_open_shapes_equals_scipy(size):
 
 
 @pytest.mark.parametrize("padding", ["same", "valid"])
-def test_a_single_map_is_convolved_in_halves_with_the_same_result(padding):
+def test_a_single_map_never_reaches_the_vendor_alone(padding):
     kernel, inside = normal(0, 5, 5, 16, 3), slice(None) if padding == "same" else slice(2, -2)
     with device.use_tuned(True):
         graph = tf.function(lambda x: directly(x, kernel, padding), autograph=False)

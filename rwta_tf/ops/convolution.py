@@ -12,7 +12,7 @@ from keras import ops
 
 from rwta_tf.ops import device
 from rwta_tf.ops.gradients import Backward, custom_gradient
-from rwta_tf.ops.shapes import Size, Tensor, branch, ceil_div
+from rwta_tf.ops.shapes import Size, Tensor, ceil_div, larger
 
 _TILE = 4
 # Interpolation points for each kernel size, chosen for a low float32 rounding error. `_winograd`
@@ -47,26 +47,15 @@ def convolver(*kernels: Tensor) -> Callable[..., Tensor]:
 def directly(maps: Tensor, kernel: Tensor, padding: str = "same") -> Tensor:
     """The vendor's convolution of `[batch, rows, cols, channels]` maps.
 
-    Without AVX-512, oneDNN takes a hundred times as long over a batch of one as over half of a
-    batch of two. So on a CPU a single map goes as its upper and its lower half.
+    Without AVX-512, oneDNN takes about fifty times as long over a batch of one as over a batch of
+    two. So on a CPU a single map gets a blank companion.
     """
-    convolve = functools.partial(ops.conv, kernel=kernel, data_format="channels_last")
-    if not device.tuned():
-        return convolve(maps, padding=padding)
-
-    def in_halves() -> Tensor:
-        down, across = (side - 1 for side in kernel.shape[:2])
-        whole = maps
-        if padding == "same":
-            margins = [(extra // 2, extra - extra // 2) for extra in (down, across)]
-            whole = ops.pad(maps, ((0, 0), *margins, (0, 0)))
-        rows = ops.shape(whole)[1] - down
-        half = ceil_div(rows, 2)
-        halves = ops.concatenate([whole[:, : half + down], whole[:, rows - half :]])
-        upper, lower = ops.split(convolve(halves, padding="valid"), 2)
-        return ops.concatenate([upper[:, : rows - half], lower], axis=1)
-
-    return branch(ops.shape(maps)[0] == 1, in_halves, lambda: convolve(maps, padding=padding))
+    convolve = functools.partial(ops.conv, padding=padding, data_format="channels_last")
+    if not device.tuned() or maps.shape[0] not in (1, None):
+        return convolve(maps, kernel)
+    count = ops.shape(maps)[0]
+    blanks = larger(2 - count, 0)
+    return convolve(ops.pad(maps, ((0, blanks), (0, 0), (0, 0), (0, 0))), kernel)[:count]
 
 
 @functools.cache
