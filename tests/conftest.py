@@ -19,6 +19,7 @@ os.environ["PYTHONPATH"] = os.pathsep.join(map(str, Path(__file__).absolute().pa
 os.environ["GLIBC_TUNABLES"] = (
     f"glibc.malloc.trim_threshold={2**28}:glibc.malloc.mmap_threshold={2**25}"
 )
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # As in the commands, which tests compare with.
 if "PYTEST_XDIST_WORKER" in os.environ:  # Each has a core; more threads would only spin.
     os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 gc.set_threshold(50_000)  # Traced graphs are many lasting objects, and slow to search for garbage.
@@ -46,6 +47,12 @@ def only_loopback(monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", guarded)
     yield
     assert not asked
+
+
+@pytest.fixture
+def no_signatures(monkeypatch):
+    """For tests that read only the weights of their exports. Tracing is half of a small run."""
+    monkeypatch.setattr("rwta_tf.saving.signatures.build", lambda model, limits: {})
 
 
 @pytest.fixture(scope="session")

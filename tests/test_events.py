@@ -174,7 +174,9 @@ def test_exclusive_classes_stream_without_delay_at_any_hop(hop):
     np.testing.assert_allclose(np.concatenate([a["scores"] for a in answers], 1), expected, 1e-5)
 
 
-def test_a_rare_event_is_found_in_one_recording_although_some_were_not_labelled(tmp_path, capsys):
+def test_a_rare_event_is_found_in_one_recording_although_some_were_not_labelled(
+    tmp_path, capsys, no_signatures
+):
     events = [("groom", start, start + 1) for start in range(100, 2400, 200)]  # 0.5% of the time.
     labelled = events[:3] + events[4:8] + events[9:]
     result = train(tmp_path, {"a.npy": events}, {"a.npy": labelled}, seconds=2400)
@@ -185,7 +187,7 @@ def test_a_rare_event_is_found_in_one_recording_although_some_were_not_labelled(
     assert_same_events(predict(tmp_path, events[:2], seconds=400), events[:2])
 
 
-def test_unlabelled_time_is_ignored_once_some_is_labelled_none(tmp_path, capsys):
+def test_unlabelled_time_is_ignored_once_some_is_labelled_none(tmp_path, capsys, no_signatures):
     events = [("rear", start, start + 4) for start in range(10, 1200, 20)]
     labelled = events[1::15] + [("none", start + 6, start + 15) for _, start, _ in events[1::15]]
     result = train(tmp_path, {"a.npy": events}, {"a.npy": labelled}, seconds=1200)

@@ -21,6 +21,7 @@ from rwta_tf.prediction.output import Output
 from rwta_tf.prediction.recordings import Recording
 from rwta_tf.reporting import clips, timelines
 
+pytestmark = pytest.mark.usefixtures("no_signatures")
 NEW = {
     "a.npy": [("groom", 5, 8), ("rear", 20, 23), ("ghost", 30, 32)],
     "b@1.npy": [("groom", 12, 15), ("rear", 31, 34), ("ghost", 32, 33)],

@@ -15,6 +15,7 @@ from rwta_tf import UserError
 from rwta_tf.data.collection import footage
 from rwta_tf.models import RWTA
 
+pytestmark = pytest.mark.usefixtures("no_signatures")
 OWN = "model.region=[0.5,0.5,1,1],model.frame_rate=10,model.hop=2,evaluation.controls=false"
 OVERRIDES = f"{SMALL['rwta_youtube']},{OWN}"
 CLIP = stripes(0, 7)[None]

@@ -10,7 +10,10 @@ from support import rows
 
 import rwta_tf
 
-pytestmark = pytest.mark.skipif(browser.PATH is None, reason="Chromium is not installed")
+pytestmark = [
+    pytest.mark.skipif(browser.PATH is None, reason="Chromium is not installed"),
+    pytest.mark.usefixtures("no_signatures"),
+]
 ODD = '=<img src=x onerror=alert(1)>, "é" <!--'
 
 

@@ -26,6 +26,7 @@ from rwta_tf.saving import weights
 from rwta_tf.training import interrupts, optimizer, step
 from rwta_tf.training.checkpoints import Checkpoints
 
+pytestmark = pytest.mark.usefixtures("no_signatures")
 EVERY_STEP = ",runtime.checkpoint_seconds=0"
 
 
@@ -202,7 +203,8 @@ def test_files_from_a_newer_release_are_refused(run):
 
 
 @pytest.mark.parametrize("name", SMALL)
-def test_a_run_of_format_one_still_opens_whole(name, tmp_path):
+def test_a_run_of_format_one_still_opens_whole(name, tmp_path, monkeypatch):
+    monkeypatch.undo()  # Its export gets signatures.
     folder = Path(shutil.copytree(support.ROOT / "tests/format1" / name, tmp_path / "run"))
     expected = np.load(support.ROOT / f"tests/format1/{name}.npz")
     rwta_tf.train(model_dir=folder, mode="export")

@@ -55,7 +55,7 @@ def footage(tmp_path_factory):
 
 @pytest.mark.parametrize("name", ["rwta_youtube", "ibsc_youtube"])
 @pytest.mark.slow
-def test_its_events_have_the_right_labels_and_times(name, footage, tmp_path):
+def test_its_events_have_the_right_labels_and_times(name, footage, tmp_path, no_signatures):
     rwta_tf.train(
         name,
         init_from=name,

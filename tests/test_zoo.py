@@ -89,7 +89,8 @@ def test_every_signature_runs_in_the_cpp_loader(entry, tmp_path):
         }
         requests.append({"folder": str(ZOO / name / "1"), "feeds": feeds, "fetches": fetches})
     (tmp_path / "requests.json").write_text(json.dumps(requests))
-    result = support.run([LOADER_PYTHON, cpp_loader.__file__, str(tmp_path / "requests.json")])
+    command = [LOADER_PYTHON, cpp_loader.__file__, str(tmp_path / "requests.json")]
+    result = support.run(command, TF_ENABLE_ONEDNN_OPTS="0")  # The other kernels than Python's.
     assert result.returncode == 0, result.stderr[-2000:]
     for key, (_, expected) in cases.items():
         for output, value in expected.items():
