@@ -10,6 +10,7 @@ from unittest import mock
 import tabulate
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # As the commands do.
 
 
 def seconds(function):
