@@ -91,8 +91,10 @@ def training(metrics: Mapping[str, Any]) -> str:
     account = metrics["training"]
     origin = f"Started from {account['from']}. " if account["from"] else ""
     if not account["stages"]:
-        return origin + "Not trained in this run."
-    steps = ", ".join(f"{s['steps']:,} steps of {name}" for name, s in account["stages"].items())
+        return origin + "The network was not trained in this run."
+    steps = ", then ".join(
+        f"{s['steps']:,} steps ({name})" for name, s in account["stages"].items()
+    )
     minutes = sum(stage["seconds"] for stage in account["stages"].values()) / 60
     return f"{origin}Trained for {steps} in {minutes:.1f} minutes on {account['device']}."
 

@@ -5,6 +5,7 @@ notes: |
 
   Its problem is not convex. It trains with 20 rounds of alternating between r and x, and encodes with
   100; on training crops, 600 rounds give 0.5 dB more with half the non-zeros. Times are on one core.
+  [The protocols](../../docs/papers.md#protocols) define the measures.
 data: |
   The 36 training and 6 test clips are short public videos from the sample folders of open projects:
   Intel, Meta, OpenCV, imageio, MDN, Udacity, the DAVIS authors and Pexels contributors among them.

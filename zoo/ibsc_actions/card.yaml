@@ -2,6 +2,9 @@ notes: |
   It learns 32 features in 4 poses each, as 12 x 12 filters, and pools their responses through a
   vocabulary of your own footage. [Action features](../../docs/actions.md) has the method and its scores.
   Below, `loss` is the sparse-coding objective and `nonzeros` the count of non-zero codes, both per pixel.
+
+  For your own footage, [start from these weights](../../docs/your-videos.md). The first command below trains
+  the network afresh.
 data: |
   The 36 training and 6 test clips are short public videos from the sample folders of open projects:
   Intel, Meta, OpenCV, imageio, MDN, Udacity, the DAVIS authors and Pexels contributors among them.

@@ -8,9 +8,9 @@ data: |
   on GitHub. The labels are theirs. The data is under CC BY-NC-SA 4.0, and so are these weights: **no
   commercial use**. The terms of [ibsc_actions](../ibsc_actions/README.md#data) apply too.
 
-  Each recording is a `.npy` file of `[time, 16, 16]` degrees Celsius, 30 of each day's 100. `train/` has
-  the first three days and `test/` the fourth. `events.csv` has the columns `file,label,start,end,group`,
-  with the day as the group, and only the rows for `falling`, `sitdown` and `standup`.
+  Each recording is a `.npy` file of `[time, 16, 16]` degrees Celsius, from a sample of 30 of each day's 100.
+  `train/` has the first three days and `test/` the fourth. `events.csv` has the columns
+  `file,label,start,end,group`, with the day as the group, and only the rows for `falling`, `sitdown` and `standup`.
 source: thermal
 labels: thermal/events.csv
 init_from: ibsc_actions

@@ -1,6 +1,9 @@
 notes: |
   It has 48 channels in each layer, and pools the maps of both of its encoders through a
   vocabulary of your own footage. [Action features](../../docs/actions.md) has the method and its scores.
+
+  For your own footage, [start from these weights](../../docs/your-videos.md). The first command below trains
+  the network afresh.
 data: |
   The 36 training and 6 test clips are short public videos from the sample folders of open projects:
   Intel, Meta, OpenCV, imageio, MDN, Udacity, the DAVIS authors and Pexels contributors among them.

@@ -4,7 +4,7 @@ notes: |
   [read it beside its controls](../../docs/papers.md#protocols). The mean state and the readout's sizes
   are chosen on the labelled views alone, leaving out one angle at a time. Intervals are over objects, so
   a perfect score has a wide one.
-paper: 99.4%, with a linear SVM and votes.
+paper: 99.4%, with a linear SVM and, as we read it, votes.
 data: |
   COIL-100, complete and averaged down to 32 x 32, by Sameer Nene, Shree Nayar and Hiroshi Murase,
   Columbia University; for non-commercial research.

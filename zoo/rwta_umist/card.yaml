@@ -7,7 +7,8 @@ notes: |
   It has 64 channels where the paper's face network has 256. Some of the recurrent layer's channels die in
   training; whitening and a lower rate keep most of them, and leave the score within its interval.
 data: |
-  The Sheffield (UMIST) faces, by Daniel Graham and Nigel Allinson, reduced to 28 x 23; for research.
+  The Sheffield (UMIST) faces, by Daniel Graham and Nigel Allinson, for research. They are
+  at 28 x 23, as in `data/umist.mat` of `domainxz/unsupervised-feature-selection-evaluation` on GitHub.
   The authors restrict publishing the faces, so no figure shows them.
 source: umist_faces.npz
 usage: |
