@@ -91,7 +91,7 @@ def training(metrics: Mapping[str, Any]) -> str:
     account = metrics["training"]
     origin = f"Started from {account['from']}. " if account["from"] else ""
     if not account["stages"]:
-        return origin + "The network was not trained in this run."
+        return origin + "This run took no training steps."
     steps = ", then ".join(
         f"{s['steps']:,} steps ({name})" for name, s in account["stages"].items()
     )
