@@ -24,7 +24,8 @@ comparisons:
     title: As features for actions
     flags: --mode=eval --init_from=ibsc_youtube --data=ucf101 --labels=folders --params_override=model.frame_size=[90,120],evaluation.windows=3
     note: >-
-      `ucf101` is the part of UCF-101 that [rwta_ucf101](../rwta_ucf101/README.md#data) describes.
+      `ucf101` is the part of UCF-101 that [rwta_ucf101](../rwta_ucf101/README.md#data) describes. These scores
+      and the next are a linear SVM's; the command fits a ridge regression, so its own differ.
   ucf_stacked:
     title: With a second IBSC on r
     flags: --preset=stacked --init_from=ibsc_youtube --train_steps=0 --data=ucf101 --labels=folders --params_override=model.frame_size=[90,120],evaluation.windows=3

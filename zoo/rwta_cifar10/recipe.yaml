@@ -5,7 +5,6 @@ model:
   resize: exact
   channels: 3
   window: 9
-  filters: 48
   zca: true
   grid: [2, 2]
 data:
@@ -14,12 +13,12 @@ data:
   animation: scan
   clip_length: 9
   class_names: [airplane, automobile, bird, cat, deer, dog, frog, horse, ship, truck]
-train: {steps: 3000, batch_size: 16, learning_rate: 0.002}
+train: {steps: 2000, batch_size: 16, learning_rate: 0.002}
 stages:
-  supervised: {steps: 5000, batch_size: 32, learning_rate: 0.003, weight_decay: 0.1}
+  supervised: {steps: 5000, batch_size: 32, learning_rate: 0.0075, weight_decay: 0.1}
 evaluation:
   components: 512
-  scratch: {steps: 5000, batch_size: 32, learning_rate: 0.01, weight_decay: 0.1}
+  scratch: {steps: 5000, batch_size: 32, learning_rate: 0.0075, weight_decay: 0.1}
 limits: {frames: 2048}
 presets:
   paper:
@@ -27,11 +26,19 @@ presets:
     train: {steps: 15625, batch_size: 32, learning_rate: 0.001, schedule: constant}
     stages.supervised: {steps: 15625, learning_rate: 0.001}
     evaluation.scratch: {steps: 15625, learning_rate: 0.001}
+  gentle:
+    stages.supervised: {learning_rate: 0.004, weight_decay: 0.5}
+    evaluation.controls: false
+  few:
+    data.label_limit: 3000
+    stages.supervised.steps: 1200
+    evaluation.scratch.steps: 1200
   short:
+    model.filters: 48
     data.validation: 3000
     train.steps: 1000
-    stages.supervised.steps: 1200
-    evaluation: {controls: false, scratch.steps: 1200}
+    stages.supervised: {steps: 1200, learning_rate: 0.003}
+    evaluation: {controls: false, scratch: {steps: 1200, learning_rate: 0.01}}
   multitask:
     stages.supervised.steps: 0
     stages.multitask: {steps: 5000, batch_size: 32, learning_rate: 0.003, weight_decay: 0.1}

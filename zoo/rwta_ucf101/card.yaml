@@ -2,6 +2,7 @@ notes: |
   It has 64 channels and 3 x 3 kernels where the paper has 128 and 5 x 5, and it knows 9 of the 101
   classes. The score is cross-validated over groups; the unlabelled training saw every video, and the shipped
   classifier is fitted on them all. `model.class_names` lists the classes. Times are on one core.
+  The scores and the shipped classifier are a linear SVM's. The commands below fit a ridge regression, so theirs differ.
 paper: 44% on all 101 classes, which cannot be compared with a score on 9.
 data: |
   UCF-101, by Khurram Soomro, Amir Roshan Zamir and Mubarak Shah, University of Central Florida: the first

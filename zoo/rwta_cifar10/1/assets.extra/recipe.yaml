@@ -9,7 +9,6 @@ model:
   resize: exact
   channels: 3
   window: 9
-  filters: 48
   zca: true
   grid:
   - 2
@@ -42,7 +41,7 @@ data:
   label_limit:
   unseen: 0
 train:
-  steps: 3000
+  steps: 2000
   batch_size: 16
   learning_rate: 0.002
   schedule: cosine
@@ -53,7 +52,7 @@ stages:
   supervised:
     steps: 5000
     batch_size: 32
-    learning_rate: 0.003
+    learning_rate: 0.0075
     schedule: cosine
     warmup: 0.02
     weight_decay: 0.1
@@ -74,7 +73,7 @@ evaluation:
   scratch:
     steps: 5000
     batch_size: 32
-    learning_rate: 0.01
+    learning_rate: 0.0075
     schedule: cosine
     warmup: 0.02
     weight_decay: 0.1
