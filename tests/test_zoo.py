@@ -69,45 +69,54 @@ def assert_close(result, expected, key):
     assert np.mean(np.abs(result - expected) > 2e-3) <= (1e-3 if key == "x" else 0), key
 
 
+def warm_up_calls(folder):
+    """The signature's name and the inputs of each request that a server replays."""
+    for record in tf.data.TFRecordDataset(str(folder / serving.WARMUP)):
+        request = prediction_log_pb2.PredictionLog.FromString(record.numpy()).predict_log.request
+        inputs = {key: tf.make_ndarray(tensor) for key, tensor in request.inputs.items()}
+        if "images" in inputs:  # As objects, they could be saved only by pickling.
+            inputs["images"] = inputs["images"].astype(bytes)
+        yield request.model_spec.signature_name, inputs
+
+
+def run_in_cpp_loader(folder, signatures, calls, scratch):
+    """The outputs of each `(signature's name, inputs)`."""
+    requests, results = [], []
+    for number, (key, inputs) in enumerate(calls):
+        feeds = {}
+        for name, value in inputs.items():
+            file = feeds[signatures[key].inputs[name].name] = f"{scratch}/{number}-in-{name}.npy"
+            np.save(file, value)
+        files = {name: f"{scratch}/{number}-{name}.npy" for name in signatures[key].outputs}
+        fetches = {signatures[key].outputs[name].name: file for name, file in files.items()}
+        requests.append({"folder": str(folder), "feeds": feeds, "fetches": fetches})
+        results.append(files)
+    (scratch / "requests.json").write_text(json.dumps(requests))
+    command = [LOADER_PYTHON, cpp_loader.__file__, str(scratch / "requests.json")]
+    result = support.run(command, TF_ENABLE_ONEDNN_OPTS="0")  # The other kernels than Python's.
+    assert result.returncode == 0, result.stderr[-2000:]
+    return [{name: np.load(file) for name, file in files.items()} for files in results]
+
+
 @pytest.mark.slow
-def test_every_signature_runs_in_the_cpp_loader(entry, tmp_path):
+def test_every_signature_warms_up_and_runs_in_the_cpp_loader(entry, tmp_path):
     name, cases = entry
-    content = (ZOO / name / "1/saved_model.pb").read_bytes()
+    folder = ZOO / name / "1"
+    content = (folder / "saved_model.pb").read_bytes()
     assert not any(
         mark in content for mark in (b"PyFunc", b"/device:GPU", b"_XlaMustCompile\x12\x02(\x01")
     )
     signatures = saved_model_pb2.SavedModel.FromString(content).meta_graphs[0].signature_def
     assert {key for key in signatures if key[0] != "_"} == set(cases)
-    requests = []
-    for key, (inputs, _) in cases.items():
-        files = {n: str(tmp_path / f"{key}-in-{n}.npy") for n in inputs}
-        for n, file in files.items():
-            np.save(file, inputs[n])
-        feeds = {signatures[key].inputs[n].name: file for n, file in files.items()}
-        fetches = {
-            t.name: str(tmp_path / f"{key}-{n}.npy") for n, t in signatures[key].outputs.items()
-        }
-        requests.append({"folder": str(ZOO / name / "1"), "feeds": feeds, "fetches": fetches})
-    (tmp_path / "requests.json").write_text(json.dumps(requests))
-    command = [LOADER_PYTHON, cpp_loader.__file__, str(tmp_path / "requests.json")]
-    result = support.run(command, TF_ENABLE_ONEDNN_OPTS="0")  # The other kernels than Python's.
-    assert result.returncode == 0, result.stderr[-2000:]
-    for key, (_, expected) in cases.items():
+    warm_up = list(warm_up_calls(folder))
+    assert sorted(key for key, _ in warm_up) == sorted(cases)
+    calls = warm_up + [(key, inputs) for key, (inputs, _) in cases.items()]
+    answers = run_in_cpp_loader(folder, signatures, calls, tmp_path)
+    for outputs in answers[: len(warm_up)]:
+        assert all(len(value) == 1 for value in outputs.values())
+    for outputs, (_, expected) in zip(answers[len(warm_up) :], cases.values(), strict=True):
         for output, value in expected.items():
-            assert_close(np.load(tmp_path / f"{key}-{output}.npy"), value, output)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name", PRETRAINED)
-def test_warm_up_requests_replay(name):
-    signatures, replayed = tf.saved_model.load(str(ZOO / name / "1")).signatures, []
-    for record in tf.data.TFRecordDataset(str(ZOO / name / "1" / serving.WARMUP)):
-        request = prediction_log_pb2.PredictionLog.FromString(record.numpy()).predict_log.request
-        inputs = {key: tf.constant(tf.make_ndarray(t)) for key, t in request.inputs.items()}
-        outputs = signatures[request.model_spec.signature_name](**inputs)
-        assert all(value.shape[0] == 1 for value in outputs.values())
-        replayed.append(request.model_spec.signature_name)
-    assert sorted(replayed) == sorted(signatures)
+            assert_close(outputs[output], value, output)
 
 
 @pytest.mark.skipif(not shutil.which("tensorflow_model_server"), reason="TF Serving is not on PATH")
