@@ -90,3 +90,18 @@ def test_a_bad_recipe_names_the_cause(tmp_path, text, message):
     (tmp_path / "r.yaml").write_text(text)
     with pytest.raises(UserError, match=message):
         resolving.resolve(tmp_path / "r.yaml")
+
+
+def test_a_part_of_an_absent_scratch_control_can_be_set():
+    overrides = [
+        "evaluation.scratch=null",
+        "evaluation.scratch.steps=7,evaluation.scratch.warmup=0",
+    ]
+    scratch = resolving.resolve("rwta_cifar10", (), overrides).evaluation.scratch
+    assert (scratch.steps, scratch.warmup, scratch.batch_size) == (7, 0, 16)
+
+
+@pytest.mark.parametrize("setting", ["seed", "train.steps", "data.source", "model.region"])
+def test_a_part_of_a_single_value_is_refused_by_its_name(setting):
+    with pytest.raises(UserError, match=f"{setting} has no part 'top'. Set {setting} as a whole"):
+        resolving.resolve("rwta_youtube", (), [f"{setting}.top=1"])

@@ -12,7 +12,7 @@ import ruamel.yaml
 from rwta_tf import storage
 from rwta_tf.errors import UserError, unknown
 from rwta_tf.recipes import catalog
-from rwta_tf.recipes.recipe import Recipe
+from rwta_tf.recipes.recipe import Recipe, Stage
 
 Overrides = str | Mapping[str, Any]
 
@@ -106,10 +106,12 @@ def _assign(settings: dict[str, Any], key: str, value: Any) -> None:
             section.setdefault(part, dict(settings["train"]))
         if path == "model.":  # Its constructor decides, once Keras is loaded.
             section.setdefault(part, None)
-        if not isinstance(section, dict) or part not in section:
-            choices = section if isinstance(section, dict) else settings
-            prefix = path if isinstance(section, dict) else ""
-            raise unknown("setting", path + part, [prefix + choice for choice in choices])
+        if not isinstance(section, dict):
+            raise UserError(f"{path[:-1]} has no part {part!r}. Set {path[:-1]} as a whole.")
+        if part not in section:
+            raise unknown("setting", path + part, [path + choice for choice in section])
+        if key.startswith("evaluation.scratch.") and part == "scratch" and section[part] is None:
+            section[part] = Stage().model_dump()
         holder, section, path = section, section[part], f"{path}{part}."
     if isinstance(value, dict) and isinstance(section, dict):
         for inner, inner_value in value.items():
