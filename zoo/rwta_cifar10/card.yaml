@@ -27,8 +27,9 @@ comparisons:
     title: With 3,000 labels
     flags: --preset=gentle,few
     note: >-
-      Pretraining sees all 20,000 images. Fine-tuning has the lower rate below, and neither network's
-      settings are tuned for few labels.
+      Pretraining sees all 20,000 images. Fine-tuning has the lower rate below. The gain is not
+      reliable: at the default rate the pretrained network overfits, and on 3,000 validation images it
+      scores 51.1 against the control's 57.4. Rescaling its layers to a fresh network's makes that worse.
   gentle:
     title: With a lower rate and more weight decay
     flags: --preset=gentle
