@@ -47,8 +47,8 @@ def convolver(*kernels: Tensor) -> Callable[..., Tensor]:
 def directly(maps: Tensor, kernel: Tensor, padding: str = "same") -> Tensor:
     """The vendor's convolution of `[batch, rows, cols, channels]` maps.
 
-    Without AVX-512, oneDNN takes about fifty times as long over a batch of one as over a batch of
-    two. So on a CPU a single map gets a blank companion.
+    Without AVX-512, oneDNN falls back on very slow reference code for a batch of one. So on a CPU
+    a single map gets a blank companion.
     """
     convolve = functools.partial(ops.conv, padding=padding, data_format="channels_last")
     if not device.tuned() or maps.shape[0] not in (1, None):

@@ -28,8 +28,7 @@ comparisons:
     flags: --preset=gentle,few
     note: >-
       Pretraining sees all 20,000 images. Fine-tuning has the lower rate below. The gain is not
-      reliable: at the default rate the pretrained network overfits, and on 3,000 validation images it
-      scores 51.1 against the control's 57.4. Rescaling its layers to a fresh network's makes that worse.
+      reliable: at half that rate the pretrained network scores 53.3, below the control.
   gentle:
     title: With a lower rate and more weight decay
     flags: --preset=gentle
