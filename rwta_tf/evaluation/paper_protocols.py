@@ -54,21 +54,21 @@ def stills(data: Stills, extractor: Extractor, settings: Evaluation) -> Outcome:
         predicted = extractor.head(_features(data, data.test, extractor)).argmax(axis=1)
         confusion = Confusion.of(truth, predicted, data.class_names)
         return Outcome({"accuracy": accuracy(predicted == truth)}, None, confusion)
-    readout = _stills_svm(data, np.arange(len(data.train)), extractor, settings)
+    readout = stills_svm(data, np.arange(len(data.train)), extractor, settings)
     test = _features(data, data.test, extractor)
     predicted = readout.pipeline.predict(test)
     scores = {"accuracy": accuracy(predicted == truth)}
     for count in (count for count in settings.label_counts if count < len(data.train)):
         few = data.train.first_of_each_class(count)
-        guesses = _stills_svm(data, few, extractor, settings).pipeline.predict(test)
+        guesses = stills_svm(data, few, extractor, settings).pipeline.predict(test)
         scores[f"accuracy with {count} labels"] = accuracy(guesses == truth)
     return _outcome(data, scores, readout, truth, predicted)
 
 
-def _stills_svm(
+def stills_svm(
     data: Stills, rows: np.ndarray, extractor: Extractor, settings: Evaluation
 ) -> readouts.FittedReadout:
-    """Only the images that the reduction is fitted on are ever held unreduced."""
+    """Fits these `rows` of the training images. Only the reduction's are ever held unreduced."""
     items, early = data.train[rows], np.zeros(len(rows), bool)
     early[readouts.spread(len(rows))] = True
     features = _features(data, items[early], extractor)

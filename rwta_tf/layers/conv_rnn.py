@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from rwta_tf.layers import arguments
@@ -67,6 +68,14 @@ class ConvRNNCell(keras.layers.Layer):
             return self.activation(ops.add(drive, bias))
 
         return step
+
+    def pass_through(self) -> None:
+        """Sets the weights so that h_t = activation(x_t), for inputs of `filters` channels."""
+        identity, middle = np.zeros(self.kernel.shape, "float32"), self.kernel_size // 2
+        identity[middle, middle] = np.eye(self.filters)
+        self.kernel.assign(identity)
+        for weight in (self.recurrent_kernel, self.bias):
+            weight.assign(ops.zeros(weight.shape))
 
     def _limited(self, state: Tensor, x: Tensor) -> Tensor:
         if self.state_limit is None:

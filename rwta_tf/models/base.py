@@ -166,6 +166,9 @@ class VideoModel(keras.Model):
         """The weights that `window_features` depends on."""
         return self.trainable_variables
 
+    def reset_recurrence(self) -> None:
+        """Makes the last recurrence, if there is one, hand on its input unchanged."""
+
     def objectives(self) -> dict[str, Objective]:
         """The stages that a recipe can name."""
         found = {"unsupervised": Objective(self.clip_losses, self.trainable_variables)}

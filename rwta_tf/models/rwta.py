@@ -143,6 +143,10 @@ class RWTA(VideoModel):
         decoding = {id(w) for level in self.levels for w in level.decoder.weights}
         return [w for w in self.trainable_variables if id(w) not in decoding]
 
+    def reset_recurrence(self) -> None:
+        if self.recurrent:
+            self.levels[-1].rnn.cell.pass_through()
+
     def objectives(self) -> dict[str, Objective]:
         # Lifetime sparsity compares the clips of a batch with each other.
         separable = self.coder().select.lifetime is None

@@ -44,6 +44,7 @@ class Stage(_Section):
     warmup: float = Field(default=0.02, ge=0, lt=1)
     weight_decay: NonNegativeFloat = 0
     micro_batch: PositiveInt | None = None
+    warm_start: bool = False
 
 
 class Evaluation(_Section):
@@ -88,6 +89,14 @@ class Recipe(_Section):
         if not isinstance(model.get("class"), str):
             raise ValueError("needs a `class`, such as rwta_tf>IBSC")
         return model
+
+    @pydantic.field_validator("train", "stages")
+    @classmethod
+    def _warm_starts_have_labels[Value: (Stage, dict[str, Stage])](cls, value: Value) -> Value:
+        named = value if isinstance(value, dict) else {"unsupervised": value}
+        if any(stage.warm_start and name not in LABELLED_STAGES for name, stage in named.items()):
+            raise ValueError(f"only the stages {' and '.join(LABELLED_STAGES)} have a warm_start")
+        return value
 
     def schedule(self) -> dict[str, Stage]:
         """Every stage, in order, by the name of the model's objective."""

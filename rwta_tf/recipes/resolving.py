@@ -128,7 +128,8 @@ def validate(settings: dict[str, Any], origin: str) -> Recipe:
         key = ".".join(map(str, first["loc"]))
         if first["type"] == "extra_forbidden":
             raise UserError(f"In {origin}, {key} is not a setting. See docs/recipes.md.") from None
-        got = "" if first["type"] == "missing" else f"; got {first['input']!r}"
+        of_a_section = first["type"] in ("missing", "value_error")
+        got = "" if of_a_section else f"; got {first['input']!r}"
         raise UserError(f"In {origin}, {key}: {first['msg']}{got}.") from None
 
 

@@ -127,7 +127,9 @@ class RunDirectory:
         stage = recipe.evaluation.scratch
         if stage is None or not recipe.fine_tunes():
             return {}
-        mark = hashlib.sha256(stage.model_dump_json().encode()).hexdigest()[:6]
+        # Stored runs have this mark in their folders' names, so an unused option stays out of it.
+        described = stage.model_dump_json(exclude=None if stage.warm_start else {"warm_start"})
+        mark = hashlib.sha256(described.encode()).hexdigest()[:6]
         return stages.plan({"supervised": stage}, recipe.seed, self.path, f"scratch-{mark}-")
 
     def _name_scratch_checkpoints(self, recorded: Recipe) -> None:

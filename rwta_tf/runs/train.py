@@ -2,11 +2,15 @@
 
 import dataclasses
 import functools
+from typing import cast
+
+import numpy as np
 
 from rwta_tf import console
 from rwta_tf.data.collection.samplers import Sampler
 from rwta_tf.data.datasets import adapt, fitted_to
 from rwta_tf.data.papers.in_memory import Stills
+from rwta_tf.evaluation import extractors, paper_protocols
 from rwta_tf.models.base import VideoModel
 from rwta_tf.models.objective import Objective
 from rwta_tf.recipes.recipe import LABELLED_STAGES
@@ -68,9 +72,20 @@ def _take_stages(
         return run.data.sampler
 
     def advance(objective: Objective, task: stages.Task) -> stages.Progress:
+        if task.stage.warm_start and not stages.saved_steps(task.checkpoints):
+            _warm_start(run, model)
         return run.trainer.run(model, objective, task, functools.partial(sampler, task))
 
     with run.trainer.scope():
         model = weights.copy(initial, policy=run.trainer.policy)
     reached = stages.run(model, tasks, advance)
     return weights.copy(model), reached
+
+
+def _warm_start(run: Run, model: VideoModel) -> None:
+    """Begins fine-tuning from the best linear classifier on the stateless encoder's maps."""
+    data, plain = cast(Stills, run.data), weights.copy(model)
+    plain.reset_recurrence()
+    rows, features = np.arange(len(data.train)), extractors.of_model(plain, use_head=False)
+    paper_protocols.stills_svm(data, rows, features, run.recipe.evaluation).fold_into(plain.readout)
+    weights.assign(model, weights.values(plain))

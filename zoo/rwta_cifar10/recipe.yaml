@@ -33,6 +33,9 @@ presets:
     data.label_limit: 3000
     stages.supervised.steps: 1200
     evaluation.scratch.steps: 1200
+  warm:
+    stages.supervised: {warm_start: true, learning_rate: 0.002}
+    evaluation.scratch: {warm_start: true, learning_rate: 0.002}
   short:
     model.filters: 48
     data.validation: 3000
