@@ -47,8 +47,15 @@ def test_both_arms_classify_before_any_step_and_a_resumed_run_does_not_start_ove
 
 @pytest.mark.parametrize("setting", ["train.warm_start", "stages.encoder.warm_start"])
 def test_a_stage_without_labels_has_no_warm_start(setting):
-    with pytest.raises(rwta_tf.UserError, match="only the stages supervised and multitask"):
+    with pytest.raises(rwta_tf.UserError, match="a warm_start needs labels"):
         resolving.resolve("ibsc_youtube", (), [f"{setting}=true"])
+
+
+def test_presets_that_would_warm_only_the_control_are_refused():
+    remedy = "stages.multitask.warm_start=true"
+    with pytest.raises(rwta_tf.UserError, match=f"stages: supervised has .* set {remedy}.$"):
+        resolving.resolve("rwta_cifar10", ["multitask", "warm"])
+    assert resolving.resolve("rwta_cifar10", ["multitask", "warm"], [remedy]).fine_tunes()
 
 
 def test_a_stored_scratch_control_keeps_its_folder_unless_it_is_to_start_warm():

@@ -95,8 +95,19 @@ class Recipe(_Section):
     def _warm_starts_have_labels[Value: (Stage, dict[str, Stage])](cls, value: Value) -> Value:
         named = value if isinstance(value, dict) else {"unsupervised": value}
         if any(stage.warm_start and name not in LABELLED_STAGES for name, stage in named.items()):
-            raise ValueError(f"only the stages {' and '.join(LABELLED_STAGES)} have a warm_start")
+            raise ValueError(f"a warm_start needs labels; use it in {' or '.join(LABELLED_STAGES)}")
         return value
+
+    @pydantic.field_validator("stages")
+    @classmethod
+    def _warm_starts_are_not_skipped(cls, stages: dict[str, Stage]) -> dict[str, Stage]:
+        taken = [name for name in LABELLED_STAGES if name in stages and stages[name].steps]
+        asked = [name for name, stage in stages.items() if stage.warm_start]
+        if asked and taken and set(asked).isdisjoint(taken):
+            raise ValueError(
+                f"{asked[0]} has a warm_start but no steps; set stages.{taken[0]}.warm_start=true"
+            )
+        return stages
 
     def schedule(self) -> dict[str, Stage]:
         """Every stage, in order, by the name of the model's objective."""

@@ -130,7 +130,8 @@ def validate(settings: dict[str, Any], origin: str) -> Recipe:
             raise UserError(f"In {origin}, {key} is not a setting. See docs/recipes.md.") from None
         of_a_section = first["type"] in ("missing", "value_error")
         got = "" if of_a_section else f"; got {first['input']!r}"
-        raise UserError(f"In {origin}, {key}: {first['msg']}{got}.") from None
+        problem = first["msg"].removeprefix("Value error, ")
+        raise UserError(f"In {origin}, {key}: {problem}{got}.") from None
 
 
 def no_such_model(name: str) -> UserError:

@@ -73,6 +73,7 @@ def _take_stages(
 
     def advance(objective: Objective, task: stages.Task) -> stages.Progress:
         if task.stage.warm_start and not stages.saved_steps(task.checkpoints):
+            console.say(f"Fitting the classifier, as a warm start for {task.name}.")
             _warm_start(run, model)
         return run.trainer.run(model, objective, task, functools.partial(sampler, task))
 
@@ -83,7 +84,7 @@ def _take_stages(
 
 
 def _warm_start(run: Run, model: VideoModel) -> None:
-    """Begins fine-tuning from the best linear classifier on the stateless encoder's maps."""
+    """Begins fine-tuning from a classifier fitted to the stateless encoder's maps."""
     data, plain = cast(Stills, run.data), weights.copy(model)
     plain.reset_recurrence()
     rows, features = np.arange(len(data.train)), extractors.of_model(plain, use_head=False)
