@@ -27,7 +27,7 @@ def clips_of(size):
 def measure(train, model, export, clips):
     import tensorflow as tf
 
-    figures = {"train": best_seconds(train, 5), "memory": peak_megabytes()}
+    figures = {"train": best_seconds(train, 2), "memory": peak_megabytes()}
     figures["python"] = best_seconds(lambda: model.predict(clips, verbose=0))
     with tempfile.TemporaryDirectory() as folder:
         serve = tf.saved_model.load(export(folder)).signatures["serving_default"]
