@@ -30,7 +30,7 @@ comparisons:
       Both networks get the same [warm start](../../docs/papers.md#fine-tuning-with-few-labels), steps and rate,
       chosen on 3,000 validation images. There the gain was 1.6 points, so expect less than this seed shows.
       The start keeps what pretraining learns in the stateless encoder and drops the recurrence, which
-      cannot learn to predict here: its filters reach 6 pixels, and the window moves 8. On those images, a
+      cannot learn to predict here: its filters reach 6 pixels, and the window moves 8. On the validation images, a
       logistic regression gets 56.6 from the encoder's maps (untrained: 50.1) but 41.5 from the state, or 52.1
       with a 21-pixel decoder.
   few:
